@@ -1,0 +1,1 @@
+"""Boards, the tools that build for them, and the compiled simulator."""

@@ -1,0 +1,90 @@
+"""Synthesis, placement and routing for the ECP5."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import tools
+from .cache import cached
+
+# Wide LUTs and the default placer each make XOR networks unroutable.
+_SYNTHESIS = "synth_ecp5 -nowidelut -top top -json top.json; tee -q -o cells.json stat -json"
+_PLACER = ["--placer", "static", "--timing-allow-fail", "--report", "timing.json"]
+
+
+@dataclass(frozen=True)
+class Resources:
+    luts: int
+    ffs: int
+    brams: int
+    dsps: int
+
+    def beyond(self, capacity: "Resources") -> list[str]:
+        """Name each resource of which ``capacity`` has too little."""
+        return [
+            f"{needed} {name} where there are {getattr(capacity, name)}"
+            for name, needed in vars(self).items()
+            if needed > getattr(capacity, name)
+        ]
+
+
+@dataclass(frozen=True)
+class Routed:
+    folder: Path
+    used: Resources
+    fmax_mhz: float
+    critical_path: str
+
+
+def synthesise(name: str, sources: dict[str, str]) -> tuple[Path, Resources]:
+    """Return the netlist of the module ``top``, and the least that it will take."""
+
+    def build(folder: Path) -> None:
+        with tools.working(f"Synthesising {name}"):
+            tools.yosys(sources, _SYNTHESIS, folder)
+
+    folder = cached("netlist", [*sources.values(), _SYNTHESIS, tools.tool_version("yosys")], build)
+    cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
+    luts = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
+    return folder / "top.json", Resources(
+        luts=sum(cells.get(cell, 0) * weight for cell, weight in luts.items()),
+        ffs=cells.get("TRELLIS_FF", 0),
+        brams=cells.get("DP16KD", 0) + cells.get("PDPW16KD", 0),
+        dsps=cells.get("MULT18X18D", 0),
+    )
+
+
+def route(name: str, netlist: Path, options: list[str], constraints: str | None = None) -> Routed:
+    """Place and route. With ``constraints`` for its pins, the folder gets ``top.config``."""
+    if constraints is None:
+        options = [*options, "--out-of-context"]
+    else:
+        options = [*options, "--lpf", "top.lpf", "--textcfg", "top.config"]
+
+    def build(folder: Path) -> None:
+        (folder / "top.json").write_bytes(netlist.read_bytes())
+        (folder / "top.lpf").write_text(constraints or "")
+        with tools.working(f"Placing and routing {name} (minutes; see {folder})"):
+            tools.run("nextpnr-ecp5", "--json", "top.json", *options, *_PLACER, cwd=folder)
+        (folder / "top.json").unlink()
+
+    version = tools.tool_version("nextpnr-ecp5")
+    folder = cached(
+        "routed", [netlist.parent.name, *options, *_PLACER, constraints or "", version], build
+    )
+    report = json.loads((folder / "timing.json").read_text())
+    used = {cell: counts["used"] for cell, counts in report["utilization"].items()}
+    clock, timing = min(report["fmax"].items(), key=lambda item: item[1]["achieved"])
+    [steps] = (
+        path["path"]
+        for path in report["critical_paths"]
+        if path["from"] == path["to"] == f"posedge {clock}"
+    )
+    ends = (re.sub(r"_(TRELLIS|LUT4|CCU2C).*", "", steps[n]["to"]["cell"]) for n in (0, -1))
+    return Routed(
+        folder,
+        Resources(used["TRELLIS_COMB"], used["TRELLIS_FF"], used["DP16KD"], used["MULT18X18D"]),
+        round(timing["achieved"], 2),
+        " to ".join(ends),
+    )

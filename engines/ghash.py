@@ -1,0 +1,65 @@
+"""GHASH, some bits of the multiplier in each cycle."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Const, Module, Mux, ResetInserter, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..models import ghash
+from .logic import fires, gate, named, words, xor_all
+
+
+class Block(data.Struct):
+    """A big-endian block. ``first`` starts a new message."""
+
+    data: 128
+    first: 1
+
+
+class Ghash(wiring.Component):
+    """Computes ``models.ghash.ghash``: each transfer sets ``state`` to ``state * h + data``.
+
+    So the hash is in ``state`` after one more block of zeros, and a block with ``first`` loads
+    ``state``. Hold ``h`` steady from the first block on.
+
+    Latency: a block every ``cycles`` cycles, for any data. A ``first`` block never waits.
+    """
+
+    i: "stream.Interface[Any]"
+    h: Signal
+    state: Signal
+    zeroise: Signal
+
+    def __init__(self, bits_per_cycle: int = 32) -> None:
+        if bits_per_cycle not in (4, 8, 16, 32, 64):
+            raise ValueError(f"GHASH takes 4, 8, 16, 32 or 64 bits a cycle, not {bits_per_cycle}")
+        self.bits_per_cycle = bits_per_cycle
+        self.cycles = 128 // bits_per_cycle
+        super().__init__(
+            {"i": In(stream.Signature(Block)), "h": In(128), "state": Out(128), "zeroise": In(1)}
+        )
+
+    def elaborate(self, platform: Any) -> Any:
+        m = Module()
+        width = self.bits_per_cycle
+        partial = Signal(128)
+        step = Signal(range(self.cycles))
+
+        # Horner's rule from the highest powers of x, which are the low bits. Times x shifts right.
+        digit = named(m, "digit", Array(reversed(words(self.state, width)))[step])
+        rows = (gate(digit[n], self.h).shift_left(n + 1) for n in range(width))
+        wide = named(m, "wide", xor_all([Cat(partial, Const(0, width)), *rows]))
+        taps = [bit for bit in range(128) if ghash.R >> bit & 1]
+        folded = xor_all(wide[:width].shift_left(tap + 1 - width) for tap in taps)
+        product = named(m, "product", wide[width:] ^ folded)
+
+        # The last step is never stored, so the product is there for as long as it is needed.
+        done = step == self.cycles - 1
+        m.d.comb += self.i.ready.eq(done | self.i.p.first)
+        with m.If(fires(self.i)):
+            m.d.sync += self.state.eq(Mux(self.i.p.first, 0, product) ^ self.i.p.data)
+            m.d.sync += [partial.eq(0), step.eq(0)]
+        with m.Elif(~done):
+            m.d.sync += [partial.eq(product), step.eq(step + 1)]
+        return ResetInserter(self.zeroise)(m)

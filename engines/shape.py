@@ -1,0 +1,199 @@
+"""The one shape that every engine has: its ports, and the table of its operations."""
+
+import enum as py_enum
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from amaranth import Signal
+from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+KEY_LIMIT = 512
+"""The longest key, in bytes."""
+
+
+class Beat(data.Struct):
+    """Up to eight bytes of a segment, the first in bits 0 to 7.
+
+    ``count`` is read only with ``last``: earlier beats are full. It is 0 only when the segment is
+    empty. ``pause``, with ``last``, suspends the job where it would have ended the segment.
+    """
+
+    data: 64
+    count: 4
+    last: 1
+    pause: 1
+
+
+class KeyBeat(data.Struct):
+    """Eight bytes of a key of ``length`` bytes. An empty key takes one beat."""
+
+    data: 64
+    length: range(KEY_LIMIT + 1)
+
+
+class Command(data.Struct):
+    """Starts a job.
+
+    ``length`` is the length of the tag or output, where the operation has a choice. With
+    ``resume``, a saved context comes first on ``i``, then the rest of segment number ``segment``.
+    ``same_key`` promises the key of the last keyed job, so the engine need not ask for it.
+    """
+
+    operation: 6
+    resume: 1
+    segment: 3
+    same_key: 1
+    allow_weak_key: 1
+    length: 32
+
+
+class Status(enum.Enum, shape=5):
+    """How a job ended. Unless it is ``OK``, all of the job's output is void and may stop short."""
+
+    OK = 0
+    INVALID_TAG = 1
+    UNKNOWN_OPERATION = 2
+    BAD_KEY_LENGTH = 3
+    BAD_IV_LENGTH = 4
+    BAD_TAG_LENGTH = 5
+    BAD_TEXT_LENGTH = 6
+    TOO_LONG = 7
+    WEAK_KEY = 8
+    BAD_PAUSE = 9
+    BAD_CONTEXT = 10
+    BAD_BEAT = 11
+    LENGTH_MISMATCH = 12
+
+
+class Kind(py_enum.IntEnum):
+    """What a key is for. Numbers from 24 to 31 are free for users' engines."""
+
+    AES = 1
+    AES_XTS = 2
+
+
+class Use(py_enum.IntFlag):
+    """What may be done with a key."""
+
+    ENCRYPT = 1
+    DECRYPT = 2
+    SIGN = 4
+    VERIFY = 8
+    DERIVE = 16
+    PLAIN_CONTEXT = 32
+    """Software knows the key anyway, so it may also hold the state of a suspended job."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A named input. A job can pause in it after any multiple of ``granule`` bytes, or never if
+    that is 0, provided that at least ``reserve`` bytes are still to come."""
+
+    name: str
+    granule: int = 0
+    reserve: int = 0
+
+
+@dataclass(frozen=True)
+class Key:
+    """A key that an operation needs, or the key that it makes."""
+
+    kind: int
+    uses: Use
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One row of an engine's table. A socket enforces it without knowing the engine."""
+
+    engine: str
+    code: int
+    name: str
+    segments: tuple[Segment, ...]
+    outputs: tuple[str, ...] = ()
+    """The segments that come out on ``o``."""
+    keys: tuple[Key, ...] = ()
+    makes: Key | None = None
+    """What comes out on ``secret``."""
+    draws: bool = False
+    context_size: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.code < 64 or not 1 <= len(self.segments) <= 7 or len(self.keys) > 2:
+            raise ValueError(f"{self.name} needs a code below 64, 1 to 7 segments and 0 to 2 keys")
+        if self.can_pause and (len(self.keys) > 1 or not 0 < self.context_size <= KEY_LIMIT):
+            raise ValueError(f"to pause, {self.name} needs a context_size and at most one key")
+
+    @property
+    def can_pause(self) -> bool:
+        return any(segment.granule for segment in self.segments)
+
+
+class Engine(wiring.Component):
+    """An engine runs one job at a time: a command, its segments in order on ``i``, one result.
+
+    It has only the ports that its ``operations`` need. It reads all of a job's segments, even
+    after an error. It asks for keys, in order, by raising ``key.ready``, and reads each whole.
+    A job that pauses gives its context on ``save``. Each segment sent on ``draw`` is additional
+    input for the DRBG, which answers with 32 bytes on ``random``.
+
+    One cycle of ``zeroise`` acts as a reset: it drops the job and may withdraw ``valid``.
+    ``zeroised`` is then low until no register or memory holds anything of any job or key.
+    """
+
+    name: ClassVar[str]
+    """Up to four lower-case letters or digits, by which software finds the engine."""
+
+    command: "stream.Interface[Any]"
+    result: "stream.Interface[Any]"
+    i: "stream.Interface[Any]"
+    o: "stream.Interface[Any]"
+    key: "stream.Interface[Any]"
+    secret: "stream.Interface[Any]"
+    save: "stream.Interface[Any]"
+    draw: "stream.Interface[Any]"
+    random: "stream.Interface[Any]"
+    zeroise: Signal
+    zeroised: Signal
+
+    def __init__(self, operations: Iterable[Operation]) -> None:
+        self.operations = table = tuple(operations)
+        beats = stream.Signature(Beat)
+        draws = any(op.draws for op in table)
+        members = {
+            "command": (In(stream.Signature(Command)), True),
+            "i": (In(beats), True),
+            "key": (In(stream.Signature(KeyBeat)), any(op.keys for op in table)),
+            "o": (Out(beats), any(op.outputs for op in table)),
+            "secret": (Out(beats), any(op.makes for op in table)),
+            "save": (Out(beats), any(op.can_pause for op in table)),
+            "draw": (Out(beats), draws),
+            "random": (In(beats), draws),
+            "result": (Out(stream.Signature(Status)), True),
+            "zeroise": (In(1), True),
+            "zeroised": (Out(1), True),
+        }
+        super().__init__({name: member for name, (member, needed) in members.items() if needed})
+
+    def has(self, port: str) -> bool:
+        return port in self.signature.members
+
+
+def beats(segment: bytes, *, pause: bool = False) -> list[dict[str, int]]:
+    """Return the payloads that carry ``segment``."""
+    return [
+        {
+            "data": int.from_bytes(segment[start : start + 8], "little"),
+            "count": min(8, len(segment) - start),
+            "last": (last := start + 8 >= len(segment)),
+            "pause": pause and last,
+        }
+        for start in range(0, len(segment) or 1, 8)
+    ]
+
+
+def key_beats(key: bytes) -> list[dict[str, int]]:
+    """Return the payloads that carry ``key``."""
+    return [{"data": beat["data"], "length": len(key)} for beat in beats(key)]

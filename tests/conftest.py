@@ -1,0 +1,12 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("ci", derandomize=True, deadline=None, database=None)
+settings.load_profile("ci")
+
+
+@pytest.fixture(autouse=True)
+def private_data_folder(tmp_path, monkeypatch):
+    """Keep tests away from the user's own devices."""
+    monkeypatch.setenv("CRYPTOTILE_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("CRYPTOTILE_DEVICE", raising=False)
