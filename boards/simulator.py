@@ -15,7 +15,7 @@ from amaranth.back import rtlil
 from . import tools
 from .cache import cached
 
-_LIBRARY = "simulator.so"
+LIBRARY = "simulator.so"
 # A port cannot be split, so logic that reads one part of an output to make another would look like
 # feedback and cost a second pass. A wire behind each output takes those readers.
 _OUTPUT_WIRE = """
@@ -58,14 +58,14 @@ def compile_design(sources: dict[str, str], *, clock: str = "clk", trace: bool =
         with tools.working("Translating the design to C++"):
             tools.yosys(sources | {"simulator.cc": glue, "output_wire.sv": _OUTPUT_WIRE}, script, folder)
         with tools.working("Compiling the simulator (a few minutes the first time)"):
-            tools.run("c++", *_FLAGS, f"-I{runtime}", "simulator.cc", "-o", _LIBRARY, cwd=folder)
+            tools.run("c++", *_FLAGS, f"-I{runtime}", "simulator.cc", "-o", LIBRARY, cwd=folder)
         for product in folder.iterdir():
-            if product.name != _LIBRARY:
+            if product.name != LIBRARY:
                 product.unlink()
 
     versions = [tools.tool_version("yosys"), tools.tool_version("c++"), platform.machine()]
     inputs = [*sources.values(), script, glue, *_FLAGS, *versions]
-    return cached("simulator", inputs, build) / _LIBRARY
+    return cached("simulator", inputs, build) / LIBRARY
 
 
 class _Object(ctypes.Structure):

@@ -3,8 +3,10 @@
 from .aes import AesCipher, AesEngine
 from .ghash import Ghash
 from .job import JobControl, KeyReader
-from .sha2 import Sha2Engine
+from .sha2 import Sha2Engine, Sha2Hash
+from .sha3 import Keccak, Sha3Engine
 from .shape import (
+    CHILD,
     Beat,
     Command,
     Engine,
@@ -20,6 +22,7 @@ from .shape import (
 )
 
 __all__ = [
+    "CHILD",
     "AesCipher",
     "AesEngine",
     "Beat",
@@ -27,6 +30,7 @@ __all__ = [
     "Engine",
     "Ghash",
     "JobControl",
+    "Keccak",
     "Key",
     "KeyBeat",
     "KeyReader",
@@ -34,6 +38,8 @@ __all__ = [
     "Operation",
     "Segment",
     "Sha2Engine",
+    "Sha2Hash",
+    "Sha3Engine",
     "Status",
     "Use",
     "beats",

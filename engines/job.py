@@ -6,7 +6,7 @@ from typing import Any
 from amaranth import Elaboratable, Module, Mux, Signal
 from amaranth.lib import stream
 
-from .logic import byte_mask, fires, forward, look_up, named, one_of
+from .logic import byte_mask, fires, forward, look_up, named
 from .shape import Beat, Command, Engine, Operation, Status
 
 
@@ -16,20 +16,33 @@ class JobControl(Elaboratable):
     ``running`` is high from the cycle after a valid command until the engine raises ``finish``
     with a ``status``. Meanwhile ``command`` holds, and ``i`` gives the job's beats and no others,
     with a true ``count`` and zeros after it. Beats that the engine left are then discarded.
+    An empty beat after others of its segment fails the job, unless the engine allows it.
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, *, allow_empty_tail: bool = False) -> None:
+        self._engine, self._allow_empty_tail = engine, allow_empty_tail
         self.command = Signal(Command)
         self.running = Signal()
         self.i = stream.Signature(Beat).create()
         self.finish = Signal()
         self.status = Signal(Status)
+        self._decoded: list[tuple[Signal, dict[int, int]]] = []
 
     def runs(self, wanted: Callable[[Operation], Any]) -> Any:
         """The job's operation is one of those for which ``wanted`` is true."""
-        codes = [op.code for op in self._engine.operations if wanted(op)]
-        return one_of(self.command.operation, codes)
+        return self.look_up(lambda op: bool(wanted(op)), 1)
+
+    def look_up(self, value: Callable[[Operation], int], width: int) -> Signal:
+        """Return a register that holds ``value`` of the job's operation."""
+        register = Signal(width, name="decoded")
+        self._decoded.append((register, {op.code: value(op) for op in self._engine.operations}))
+        return register
+
+    def truncated(self, m: Module, size: Any) -> Any:
+        """Return the command's length if that is below ``size`` and not zero, else ``size``."""
+        length, bits = self.command.length, len(size)
+        shorter = ~length[bits:].any() & (length[:bits] < size) & length[:bits].any()
+        return named(m, "truncated", Mux(shorter, length[:bits], size))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -37,10 +50,7 @@ class JobControl(Elaboratable):
         offered, beat = engine.command.p, engine.i.p
 
         segments = {op.code: len(op.segments) for op in table}
-        pauses = {
-            op.code: sum(bool(segment.granule) << n for n, segment in enumerate(op.segments))
-            for op in table
-        }
+        pauses = {op.code: op.pause_mask for op in table}
         count = look_up(m, "segments", offered.operation, segments, 3)
         resumable = look_up(m, "pauses", offered.operation, pauses, 8).bit_select(offered.segment, 1)
 
@@ -52,6 +62,8 @@ class JobControl(Elaboratable):
         status = Signal(Status)
 
         with m.If(fires(engine.command)):
+            for register, values in self._decoded:
+                m.d.sync += register.eq(look_up(m, "entry", offered.operation, values, len(register)))
             skipped = Mux(offered.segment < count, offered.segment, count)
             m.d.sync += [
                 self.command.eq(offered),
@@ -72,10 +84,10 @@ class JobControl(Elaboratable):
             m.d.sync += midway.eq(~beat.last)
             with m.If(beat.last):
                 m.d.sync += [left.eq(left - 1), more.eq((left != 1) & ~beat.pause)]
-                with m.If(midway & (beat.count == 0)):
+                with m.If(midway & (beat.count == 0) & (not self._allow_empty_tail)):
                     m.d.sync += bad_beat.eq(1)
 
-        size = named(m, "size", Mux(beat.last & ~beat.count[3], beat.count, 8))
+        size = named(m, "size", beat.size())
         m.d.comb += [
             engine.command.ready.eq(~self.running & ~ended & engine.zeroised),
             engine.result.valid.eq(ended & ~more),

@@ -90,3 +90,9 @@ def sweep(m: Module, rows: int, name: str = "wipe") -> tuple[Signal, Signal]:
     with m.Else():
         m.d.sync += row.eq(row + 1)
     return running, row
+
+
+def first_set(m: Module, bits: Any) -> Any:
+    """Return ``bits`` with only the lowest that is set."""
+    bits = named(m, "candidates", bits)
+    return named(m, "first", bits & -bits)[: len(bits)]

@@ -1,11 +1,12 @@
 """The one shape that every engine has: its ports, and the table of its operations."""
 
 import enum as py_enum
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from amaranth import Signal
+from amaranth import Mux, Signal
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -24,6 +25,11 @@ class Beat(data.Struct):
     count: 4
     last: 1
     pause: 1
+
+    def size(self) -> Any:
+        """The number of bytes, whether or not it is the last beat."""
+        beat: Any = self
+        return Mux(beat.last & ~beat.count[3], beat.count, 8)
 
 
 class KeyBeat(data.Struct):
@@ -72,6 +78,9 @@ class Kind(py_enum.IntEnum):
 
     AES = 1
     AES_XTS = 2
+    HMAC = 3
+    HKDF = 4
+    KMAC = 5
 
 
 class Use(py_enum.IntFlag):
@@ -82,6 +91,7 @@ class Use(py_enum.IntFlag):
     SIGN = 4
     VERIFY = 8
     DERIVE = 16
+    """Its results go to a slot. This excludes every other use."""
     PLAIN_CONTEXT = 32
     """Software knows the key anyway, so it may also hold the state of a suspended job."""
 
@@ -104,6 +114,10 @@ class Key:
     uses: Use
 
 
+CHILD = Key(0, Use(0))
+"""As ``makes``: the kind, uses and length were fixed when the operation's first key was made."""
+
+
 @dataclass(frozen=True)
 class Operation:
     """One row of an engine's table. A socket enforces it without knowing the engine."""
@@ -121,14 +135,28 @@ class Operation:
     context_size: int = 0
 
     def __post_init__(self) -> None:
+        words = [self.name, *(segment.name for segment in self.segments)]
+        if not all(re.fullmatch("[a-z][a-z0-9_]*", word) for word in words):  # They go into C.
+            raise ValueError(f"names have lower-case letters, digits and _, unlike one of {words}")
         if not 0 <= self.code < 64 or not 1 <= len(self.segments) <= 7 or len(self.keys) > 2:
             raise ValueError(f"{self.name} needs a code below 64, 1 to 7 segments and 0 to 2 keys")
         if self.can_pause and (len(self.keys) > 1 or not 0 < self.context_size <= KEY_LIMIT):
             raise ValueError(f"to pause, {self.name} needs a context_size and at most one key")
+        if self.makes and any(key.uses != Use.DERIVE for key in self.keys):
+            raise ValueError(f"{self.name} makes a key, so it can only ask for Use.DERIVE")
+        if self.makes and Use.PLAIN_CONTEXT in self.makes.uses:
+            raise ValueError(f"software does not know the key that {self.name} makes")
+        if self.makes == CHILD and not self.keys:
+            raise ValueError(f"{self.name} makes a child, so it needs a parent key")
 
     @property
     def can_pause(self) -> bool:
-        return any(segment.granule for segment in self.segments)
+        return bool(self.pause_mask)
+
+    @property
+    def pause_mask(self) -> int:
+        """Bit n is set if a job can pause in segment n."""
+        return sum(bool(segment.granule) << n for n, segment in enumerate(self.segments))
 
 
 class Engine(wiring.Component):
@@ -160,6 +188,10 @@ class Engine(wiring.Component):
 
     def __init__(self, operations: Iterable[Operation]) -> None:
         self.operations = table = tuple(operations)
+        if not re.fullmatch("[a-z0-9]{1,4}", self.name):
+            raise ValueError(f"{self.name!r} is not up to four lower-case letters or digits")
+        if len({op.code for op in table if op.engine == self.name}) < len(table):
+            raise ValueError(f"each operation needs the engine {self.name!r} and a code of its own")
         beats = stream.Signature(Beat)
         draws = any(op.draws for op in table)
         members = {

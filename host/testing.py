@@ -109,9 +109,10 @@ class Bench:
         """Offer the engine one part of a job."""
         for name, stream in self.streams.items():
             stream.restart(schedule.stalls.get(name, (0,)))
+        paused_in = job.operation.segments[part.first + len(part.segments) - 1]
         command = {
             "operation": job.operation.code,
-            "length": job.length,
+            "length": job.length * (not part.pause or paused_in.name != "squeeze"),
             "resume": context is not None,
             "segment": part.first,
             "same_key": len(job.keys) == 1 and job.keys == self._last_key,

@@ -11,6 +11,7 @@ GCM_TEXT_LIMIT = 2**36 - 32
 CCM_TAG_LENGTHS = (4, 6, 8, 10, 12, 14, 16)
 CCM_NONCE_LENGTHS = range(7, 14)
 CCM_LONG_AAD = 2**16 - 2**8
+CMAC_TAG_LENGTHS = range(4, 17)
 XTS_TEXT_LIMIT = 16 * 2**20
 
 
@@ -94,7 +95,7 @@ def double(block: bytes) -> bytes:
 
 def cmac(key: bytes, message: bytes, length: int = 16) -> bytes:
     """SP 800-38B, 6.1 and 6.2."""
-    _require(1 <= length <= 16, f"CMAC has no tag of {length} bytes")
+    _require(length in CMAC_TAG_LENGTHS, f"CMAC has no tag of {length} bytes")
     subkey = double(ecb_encrypt(key, bytes(16)))
     if not message or len(message) % 16:
         message, subkey = zero_pad(message + b"\x80"), double(subkey)

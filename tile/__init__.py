@@ -1,0 +1,8 @@
+"""The tile, which wraps engines so that software never sees a key, and its C library."""
+
+from .buses import Privilege
+from .profile import TileProfile
+from .slots import Refusal
+from .tile import Tile
+
+__all__ = ["Privilege", "Refusal", "Tile", "TileProfile"]

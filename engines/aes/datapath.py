@@ -85,6 +85,8 @@ class Step(data.Struct):
     decrypt: 1
     bank: 1
     counter: Counter
+    empty: 1
+    """Nothing happens but that the result, of no bytes, is sent."""
     queued: 1
     """Low for a step that only changes the counter."""
     ending: Ending
@@ -177,7 +179,7 @@ class Datapath(wiring.Component):
             return (step.y & source).as_value().any()
 
         updates = Signal(range(cipher.lanes + 3))  # Steps under way that will change the state.
-        m.d.sync += updates.eq(updates + (entry.valid & step.ending.update) - updated)
+        m.d.sync += updates.eq(updates + (entry.valid & entry.ending.update) - updated)
         settled = named(m, "settled", updates == 0)
 
         head_bytes = named(m, "head_bytes", swap_bytes(byte_mask(step.split, 16)))
@@ -198,22 +200,25 @@ class Datapath(wiring.Component):
         ]
         x = named(m, "x", xor_all(x_terms))
 
-        uses_pad = named(m, "uses_pad", x_has(Source.PAD | Source.PAD_REST) | y_has(Source.PAD))
+        uses_pad = x_has(Source.PAD | Source.PAD_REST) | y_has(Source.PAD)
+        uses_pad = named(m, "uses_pad", uses_pad & ~step.empty)
         state_ready = ~x_has(Source.STATE) | settled | (updates == 1) & forwarding
         ready = named(m, "operands_ready", room & state_ready & (~uses_pad | self._pad_full))
         m.d.comb += [
-            cipher.i.valid.eq(self.step.valid & step.ending.cipher & ready),
+            cipher.i.valid.eq(self.step.valid & entry.ending.cipher & ready),
             cipher.i.p.data.eq(x ^ gate(x_has(Source.STATE) & ~settled, cipher.o.payload)),
             cipher.i.p.decrypt.eq(step.decrypt),
             cipher.i.p.bank.eq(step.bank),
-            self.step.ready.eq(ready & (~step.ending.cipher | cipher.i.ready)),
+            self.step.ready.eq(ready & (~entry.ending.cipher | cipher.i.ready)),
             entry.valid.eq(fires(self.step) & step.queued),
             entry.y.eq(xor_all(y_terms)),
             entry.ending.eq(step.ending),
+            entry.ending.cipher.eq(step.ending.cipher & ~step.empty),
+            entry.ending.update.eq(step.ending.update & ~step.empty),
         ]
 
         incremented = named(m, "incremented", counter + 1)
-        with m.If(fires(self.step)):
+        with m.If(fires(self.step) & ~step.empty):
             # The stolen half of the pad is still to be sent.
             with m.If(uses_pad & ~x_has(Source.PAD_REST)):
                 m.d.sync += self._pad_full.eq(0)

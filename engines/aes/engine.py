@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from ...models import aes
 from ..ghash import Ghash
 from ..job import JobControl, KeyReader
-from ..logic import fires, named, one_of, or_all
+from ..logic import fires, gate, named, one_of, or_all
 from ..shape import Engine, Status
 from .ccm_format import CcmFormatter
 from .cipher import AesCipher
@@ -55,13 +55,13 @@ class AesEngine(Engine):
             m.submodules.ghash = ghash
 
         def runs(mode: str) -> Any:
-            return named(m, f"runs_{mode}", job.runs(lambda op: op in OPERATIONS[mode]))
+            return job.runs(lambda op: op in OPERATIONS[mode])
 
         keys = _Keys(m, self, job, cipher, paired=runs("xts"))
         fsm = Module()
         m.submodules.sequencer = between_jobs(fsm)
         s = Sequencer(fsm, datapath, gather, ccm, job.command)
-        restored = self._sequence(s, job, keys, needs_subkey=runs("gcm"))
+        self._sequence(s, job, keys, needs_subkey=runs("gcm"))
 
         m.d.comb += [datapath.block.eq(gather.o.p.data), self.zeroised.eq(cipher.zeroised)]
         if self.has("o"):
@@ -76,7 +76,7 @@ class AesEngine(Engine):
                 ccm.start.eq(runs("ccm")),
                 ccm.resume.eq(job.command.resume),
                 ccm.in_text.eq(job.command.segment == text),
-                ccm.restore.valid.eq(restored),
+                ccm.restore.valid.eq(s.restored),
                 ccm.restore.payload.eq(gather.o.p.data),
                 datapath.lengths.eq(Mux(ccm.start, ccm.context, s.lengths)),
             ]
@@ -85,7 +85,7 @@ class AesEngine(Engine):
             m.d.comb += datapath.lengths.eq(s.lengths)
         return ResetInserter(self.zeroise)(m)
 
-    def _sequence(self, s: Sequencer, job: JobControl, keys: "_Keys", needs_subkey: Any) -> Any:
+    def _sequence(self, s: Sequencer, job: JobControl, keys: "_Keys", needs_subkey: Any) -> None:
         m, command, datapath = s.m, job.command, s.datapath
         bad_tag_length = Signal()
         m.d.sync += bad_tag_length.eq(
@@ -97,45 +97,44 @@ class AesEngine(Engine):
             )
         )
 
-        with m.FSM():
-            with m.State("KEY"):
-                m.d.comb += keys.load.eq(job.running)
-                with m.If(keys.done):
-                    s.go("START")
-            with m.State("START"):
-                with s.unless(
-                    (~keys.valid, Status.BAD_KEY_LENGTH),
-                    (keys.weak & ~command.allow_weak_key, Status.WEAK_KEY),
-                    (bad_tag_length, Status.BAD_TAG_LENGTH),
-                ):
-                    make_h = needs_subkey & ~keys.have_subkey
-                    to = Mux(make_h, To.SUBKEY, To.NOWHERE)
-                    with s.step(state=Term(0), cipher=make_h, result=Term.E, to=to):
-                        m.d.comb += keys.made_subkey.eq(make_h)
-                        with m.Switch(command.operation):
-                            for op in self.operations:
-                                with m.Case(op.code):
-                                    s.go(f"{op.name}_start")
-                        with m.If(command.resume):
-                            s.go("RESTORE")
-            restored = s.context()
-            with m.State("RESUME"), m.Switch(Cat(command.operation, command.segment)):
-                for op in self.operations:
-                    for number, segment in enumerate(op.segments):
-                        if segment.granule:
-                            with m.Case(op.code | number << len(command.operation)):
-                                s.go(f"{op.name}_{segment.name}")
-            for mode in self.modes:
-                for backward, op in enumerate(OPERATIONS[mode]):
-                    MODES[mode].states(s, f"{op.name}_", bool(backward))
-            with m.State("FINISH"):
-                m.d.comb += job.finish.eq(datapath.idle)
+        with s.state("KEY"):
+            m.d.comb += keys.load.eq(job.running)
+            with m.If(keys.done):
+                s.go("START")
+        make_h = Signal()
+        m.d.sync += make_h.eq(needs_subkey & (~keys.have_subkey | keys.loading))
+        faults = (
+            (~keys.valid, Status.BAD_KEY_LENGTH),
+            (keys.weak & ~command.allow_weak_key, Status.WEAK_KEY),
+            (bad_tag_length, Status.BAD_TAG_LENGTH),
+        )
+        with s.state("START"), s.unless(*faults):
+            with s.step(state=Term(0), cipher=make_h, result=Term.E, to=gate(make_h, To.SUBKEY)):
+                m.d.comb += keys.made_subkey.eq(make_h)
+                with m.If(command.resume):
+                    s.go("RESTORE")
+                with m.Else(), m.Switch(command.operation):
+                    for op in self.operations:
+                        with m.Case(op.code):
+                            s.go(f"{op.name}_start")
+        s.context()
+        with s.state("RESUME"), m.Switch(Cat(command.operation, command.segment)):
+            for op in self.operations:
+                for number, segment in enumerate(op.segments):
+                    if segment.granule:
+                        with m.Case(op.code | number << len(command.operation)):
+                            s.go(f"{op.name}_{segment.name}")
+        for mode in self.modes:
+            for backward, op in enumerate(OPERATIONS[mode]):
+                MODES[mode].states(s, f"{op.name}_", bool(backward))
+        with s.state("FINISH"):
+            m.d.comb += job.finish.eq(datapath.idle)
+        s.close()
 
         failed = s.status != Status.OK
         verdict = Mux(datapath.mismatch, Status.INVALID_TAG, Status.OK)
         m.d.comb += job.status.eq(Mux(failed, s.status, verdict))
         m.d.comb += datapath.clear.eq(~job.running | failed)
-        return restored
 
 
 class _Keys:
@@ -154,7 +153,7 @@ class _Keys:
         xts_allowed = one_of(reader.length, (32, 64))
         allowed = Mux(paired, xts_allowed, one_of(reader.length, aes.KEY_LENGTHS))
         kept = job.command.same_key & self.valid & (was_paired == paired)
-        loading = named(m, "loading", self.load & ~kept)
+        self.loading = loading = named(m, "loading", self.load & ~kept)
         m.d.comb += [
             reader.o.ready.eq(loading & cipher.key.ready),
             cipher.key.valid.eq(loading & reader.o.valid & allowed),

@@ -16,7 +16,7 @@ Y, E, STATE = Term.Y, Term.E, Term.STATE
 
 
 def _text(s: Sequencer, p: str, whole_blocks: bool = False, **fields: object) -> None:
-    with s.state(p + "text", needs_block=True):
+    with s.with_block(p + "text"):
         with s.unless((s.block.count[:4].any() & whole_blocks, Status.BAD_TEXT_LENGTH)):
             with s.stream(emit=True, cipher=1, result=Y | E, **fields):
                 s.go("FINISH")
@@ -63,14 +63,16 @@ def cmac(s: Sequencer, p: str, verify: bool) -> None:
         s.then(p + "k1", x=PAD, counter=Counter.X)
     with s.state(p + "k1"):
         s.then(p + "text", counter=Counter.DOUBLE)
-    with s.state(p + "text", needs_block=True):
+    with s.with_block(p + "text"):
         with m.If(~block.last | block.pause):
             with s.stream(emit=False, x=BLOCK | CHAIN, cipher=1, state=E):
                 pass
         with m.Elif(block.count == 16):
             s.go(p + "final")
         with m.Else(), s.unless(((block.count == 0) & ~s.fresh, Status.BAD_PAUSE)):
-            s.then(p + "final", counter=Counter.DOUBLE)
+            s.go(p + "k2")
+    with s.state(p + "k2"):
+        s.then(p + "final", counter=Counter.DOUBLE)
     with s.state(p + "final"):
         padding = join(Cat(Const(0, 7), block.count == n) for n in range(16))
         s.then(p + "tag", take=True, x=BLOCK | CHAIN | COUNTER, extra=padding, cipher=1, state=E)
@@ -81,25 +83,26 @@ def ccm(s: Sequencer, p: str, decrypt: bool) -> None:
     m, block, formatter = s.m, s.block, s.ccm
     assert formatter
     text_length = formatter.text_length
+    mismatch = (formatter.mismatch, Status.LENGTH_MISMATCH)
     q_flags = ~block.count[:3]  # q - 1. The block has a byte for the flags, then the nonce.
 
-    with s.state(p + "start", needs_block=True):  # SP 800-38C, A.2.1
+    with s.with_block(p + "start"):  # SP 800-38C, A.2.1
         allowed = block.last & ~block.pause & (block.count >= 8) & (block.count <= 14)
         too_long = (q_flags == 1) & text_length[16:].any() | (q_flags == 2) & text_length[24:].any()
-        with s.unless((~allowed, Status.BAD_IV_LENGTH), (too_long, Status.TOO_LONG)):
+        with s.unless(mismatch, (~allowed, Status.BAD_IV_LENGTH), (too_long, Status.TOO_LONG)):
             flags = Cat(q_flags, (s.tag_length[1:] - 1)[:3], formatter.has_aad)
             b0 = Cat(text_length, Const(0, 88), flags)
             s.then(p + "counter", x=BLOCK, extra=b0, cipher=1, state=E)
     with s.state(p + "counter"):  # A.3
         first = Cat(Const(1, 120), q_flags)
         s.then(p + "aad", take=True, x=BLOCK, extra=first, counter=Counter.X)
-    with s.state(p + "aad", needs_block=True):
+    with s.with_block(p + "aad"), s.unless(mismatch):
         with s.stream(emit=False, x=BLOCK | CHAIN, cipher=1, state=E):
             s.go(p + "text")
 
     # The key stream runs a block ahead, so that decryption too has the plaintext in time to chain.
     def key_stream(name: str, needed: object, then: str) -> None:
-        with s.state(p + name, needs_block=True):
+        with s.with_block(p + name):
             with m.If(needed):
                 s.then(p + then, x=COUNTER, cipher=1, result=E, to=To.PAD, counter=Counter.INCREMENT)
             with m.Else():
@@ -108,12 +111,11 @@ def ccm(s: Sequencer, p: str, decrypt: bool) -> None:
     key_stream("text", block.count != 0, then="ahead")
     key_stream("ahead", ~block.last, then="block")
     with s.state(p + "block"):
-        with m.If(s.gather.o.ready):
-            s.go(p + "ahead")
         plaintext = BLOCK | (PAD if decrypt else NONE)
         fields = {"x": plaintext | CHAIN, "split": block.count, "cipher": 1, "state": E}
-        with s.stream(emit=True, y=BLOCK | PAD, result=Y, **fields):
-            s.go(p + "tag")
+        with s.unless(mismatch):
+            with s.stream(emit=True, again=p + "ahead", y=BLOCK | PAD, result=Y, **fields):
+                s.go(p + "tag")
     q_less_one = s.datapath.counter[120:123]
     keep = Mux(q_less_one < 3, q_less_one + 1, 4)
     s.tag(p + "tag", decrypt, E | STATE, x=COUNTER, keep=keep, cipher=1)
@@ -121,12 +123,12 @@ def ccm(s: Sequencer, p: str, decrypt: bool) -> None:
 
 def gcm(s: Sequencer, p: str, decrypt: bool) -> None:
     m, block = s.m, s.block
-    with s.state(p + "start", needs_block=True):  # SP 800-38D, 7.1, step 2
+    with s.with_block(p + "start"):  # SP 800-38D, 7.1: J0, plus one.
         with m.If(s.is_whole_segment(12)):
-            s.then(p + "aad", take=True, x=BLOCK, extra=1, counter=Counter.X)
+            s.then(p + "aad", take=True, x=BLOCK, extra=2, counter=Counter.X)
         with m.Else():
             s.go(p + "iv")
-    with s.state(p + "iv", needs_block=True):
+    with s.with_block(p + "iv"):
         with m.If(s.fresh & s.is_whole_segment(12)):  # After a pause that came before any of it.
             s.go(p + "start")
         with m.Else(), s.unless((s.fresh & s.is_whole_segment(0), Status.BAD_IV_LENGTH)):
@@ -137,19 +139,18 @@ def gcm(s: Sequencer, p: str, decrypt: bool) -> None:
     with s.state(p + "iv_hash"):
         s.then(p + "j0", state=STATE, result=STATE, to=To.PAD)
     with s.state(p + "j0"):
-        m.d.sync += s.length.eq(0)
-        s.then(p + "aad", x=PAD, counter=Counter.X, state=Term(0))
+        s.set(s.forgetting_length)
+        s.then(p + "j1", x=PAD, counter=Counter.X, state=Term(0))
+    with s.state(p + "j1"):
+        s.then(p + "aad", counter=Counter.INCREMENT_32)
 
-    with s.state(p + "aad", needs_block=True):
+    with s.with_block(p + "aad"):
         with s.stream(emit=False, y=BLOCK, state=STATE | Y):
-            m.d.sync += [s.earlier_length.eq(s.next_length), s.length.eq(0)]
+            s.drive(s.closing_segment)
             s.go(p + "text")
-        with m.If(block.last & ~block.pause):
-            m.d.comb += s.datapath.step.p.counter.eq(Counter.INCREMENT_32)
 
-    j0 = s.first_count
-    with s.state(p + "text", needs_block=True):
-        m.d.sync += j0.eq(s.datapath.counter[:32] + ~s.length[4:36])
+    with s.with_block(p + "text"):
+        s.drive(s.finding_j0)
         with s.unless((s.gcm_full & (block.count != 0), Status.TOO_LONG)):
             ciphertext = Y if decrypt else Y | E
             fields = {"x": COUNTER, "y": BLOCK, "cipher": 1, "counter": Counter.INCREMENT_32}
@@ -157,7 +158,7 @@ def gcm(s: Sequencer, p: str, decrypt: bool) -> None:
                 s.go(p + "lengths")
     with s.state(p + "lengths"):
         s.then(p + "tag", y=Source.LENGTHS, state=STATE | Y)
-    s.tag(p + "tag", decrypt, E | STATE, x=COUNTER, keep=4, extra=j0, cipher=1, state=STATE)
+    s.tag(p + "tag", decrypt, E | STATE, x=COUNTER, keep=4, extra=s.j0, cipher=1, state=STATE)
 
 
 def xts(s: Sequencer, p: str, decrypt: bool) -> None:
@@ -168,7 +169,7 @@ def xts(s: Sequencer, p: str, decrypt: bool) -> None:
     s.load_iv(p + "start", p + "tweak", x=BLOCK, cipher=1, bank=1, result=E, to=To.PAD)
     with s.state(p + "tweak"):
         s.then(p + "text", x=PAD, counter=Counter.X)
-    with s.state(p + "text", needs_block=True):
+    with s.with_block(p + "text"):
         with s.unless((~block.count[4] & ~block.pause, Status.BAD_TEXT_LENGTH), too_long):
             with m.If(block.last | s.gather.next_known & ~s.gather.next_short):
                 with s.stream(emit=True, counter=Counter.DOUBLE_TWEAK, **xex):
@@ -181,10 +182,8 @@ def xts(s: Sequencer, p: str, decrypt: bool) -> None:
         with s.state(p + "swap"):
             s.then(p + "steal", y=COUNTER, state=Y, counter=Counter.DOUBLE_TWEAK)
     with s.state(p + "steal"):
-        with s.step(take=True, to=To.PAD, counter=Counter.DOUBLE_TWEAK, **xex):
-            m.d.sync += s.length.eq(s.next_length)
-            s.go(p + "stolen")
-    with s.state(p + "stolen", needs_block=True), s.unless(too_long):
+        s.then(p + "stolen", take=True, counts=True, to=To.PAD, counter=Counter.DOUBLE_TWEAK, **xex)
+    with s.with_block(p + "stolen"), s.unless(too_long):
         tweaked = {"x": BLOCK | CHAIN, "y": NONE, "result": E | STATE} if decrypt else {}
         fields = xex | tweaked
         fields["x"] |= Source.PAD_REST

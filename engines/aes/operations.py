@@ -34,7 +34,7 @@ MODES = {
     "gcm": Mode(modes.gcm, (Segment("iv", 16), _AAD, _TEXT), aes_modes.GCM_TAG_LENGTHS),
     "ccm": Mode(modes.ccm, (Segment("lengths"), _IV, _AAD, _TEXT), aes_modes.CCM_TAG_LENGTHS),
     "xts": Mode(modes.xts, (_IV, Segment("text", 16, 16)), kind=Kind.AES_XTS, inverts=True),
-    "cmac": Mode(modes.cmac, (Segment("text", 16, 1),), range(1, 17), encrypts=False),
+    "cmac": Mode(modes.cmac, (Segment("text", 16, 1),), aes_modes.CMAC_TAG_LENGTHS, encrypts=False),
 }
 
 

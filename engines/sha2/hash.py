@@ -33,6 +33,7 @@ class Sha2Hash(Engine):
     """The given ``hashes`` of ``models.sha2``, without keys.
 
     A block takes 64 / ``rounds_per_cycle`` + 1 cycles in SHA-224 and SHA-256, and 81 in the others.
+    A ``length`` below the digest's, but not 0, truncates it.
     A context is the hash value, then the bytes hashed so far as 64 bits, both big-endian.
     """
 
@@ -49,13 +50,13 @@ class Sha2Hash(Engine):
 
     def elaborate(self, platform: Any) -> Any:
         top, m = Module(), Module()
-        top.submodules.job = job = JobControl(self)
+        top.submodules.job = job = JobControl(self, allow_empty_tail=True)
         top.submodules.hash = ResetInserter(~job.running)(m)
         top.d.comb += self.zeroised.eq(1)
 
         models = {OPERATIONS[name].code: sha2.HASHES[name] for name in self.hashes}
         operation, beat = job.command.operation, job.i.p
-        wide = named(m, "wide", job.runs(lambda op: op.segments[0].granule == 128))
+        wide = job.runs(lambda op: op.segments[0].granule == 128)
 
         word, valid, shift = Signal(64), Signal(), Signal()
         cores = []
@@ -81,8 +82,13 @@ class Sha2Hash(Engine):
         with m.If(shift):
             m.d.sync += place.eq(Mux(value_ends, 0, place + 1))
 
+        size = job.look_up(lambda op: models[op.code].digest_size, 7)
+        last_byte = Signal(6)
+        m.d.sync += last_byte.eq(job.truncated(m, size) - 1)
+
         def finish(status: Status) -> None:
             m.d.comb += [job.finish.eq(1), job.status.eq(status)]
+            m.next = "DONE"
 
         def mark(now: Any) -> None:
             m.d.sync += [marked.eq(now), fits.eq(fits | now & (place == Mux(wide, 13, 6)))]
@@ -99,7 +105,7 @@ class Sha2Hash(Engine):
                     m.d.comb += job.i.ready.eq(1)
                     with m.If(job.i.valid & beat.last):
                         finish(Status.BAD_CONTEXT)
-                    with m.If(shift & value_ends):
+                    with m.Elif(shift & value_ends):
                         m.next = "LOAD_LENGTH"
                 with m.Else():
                     m.d.comb += word.eq(look_up(m, "initial", Cat(operation, place), initial, 64))
@@ -126,7 +132,7 @@ class Sha2Hash(Engine):
                     mark(~beat.count[3])
                     with m.If(ends):
                         m.next = "PAD"
-                    with m.Elif(beat.pause & Mux(beat.count[3], block_ends, beat.count == 0)):
+                    with m.Elif(beat.pause & Mux(beat.count[3], block_ends, (beat.count | place) == 0)):
                         m.next = "PAUSE"
                     with m.Elif(beat.pause):
                         finish(Status.BAD_PAUSE)
@@ -138,10 +144,8 @@ class Sha2Hash(Engine):
                     with m.If(closing):
                         m.next = "DIGEST"
             with m.State("DIGEST"):
-                sizes = {code: model.digest_size - 1 for code, model in models.items()}
-                size = look_up(m, "size", operation, sizes, 6)
-                last = place == size[3:]
-                count = named(m, "count", Mux(last, size[:3] + 1, 8))
+                last = place == last_byte[3:]
+                count = named(m, "count", Mux(last, last_byte[:3] + 1, 8))
                 with m.If(idle):
                     m.d.comb += [self.o.valid.eq(1), shift.eq(self.o.ready)]
                     m.d.comb += self.o.p.data.eq(swap_bytes(head) & byte_mask(count))
@@ -159,5 +163,7 @@ class Sha2Hash(Engine):
                 m.d.comb += self.save.p.data.eq(swap_bytes(Cat(length, Const(0, 3))))
                 with m.If(self.save.ready):
                     finish(Status.OK)
+            with m.State("DONE"):
+                pass
         m.d.comb += self.save.p.count.eq(8)
         return ResetInserter(self.zeroise)(top)

@@ -1,0 +1,54 @@
+"""The firmware's sources."""
+
+import re
+from dataclasses import fields
+
+from ...tile import driver
+from .. import protocol
+from ..link import CHECKSUM_SIZE
+from ..profiles import CLOCK_HZ
+from ..system import Address, Irq, System
+
+_WORKING_RAM = 12 * 1024
+"""For the stack and all data but the two frames."""
+_RUNTIME = ("start.S", "runtime.c", "runtime.h", "link.ld")
+
+
+def _record(record: type[protocol.Record]) -> str:
+    name = re.sub("(?<!^)(?=[A-Z])", "_", record.__name__).lower()
+    return f"struct frame_{name} {{ uint32_t {', '.join(f.name for f in fields(record))}; }};"
+
+
+def runtime_sources(system: System) -> dict[str, str]:
+    """Return all that a C program needs on ``system`` but its ``main``."""
+    profile = system.profile
+    header = driver.header(
+        "system.h",
+        driver.constants("address_", Address) + driver.constants("irq_", Irq),
+        [driver.define("clock_hz", CLOCK_HZ), driver.define("checksum_size", CHECKSUM_SIZE)],
+        *map(driver.register_block, system.peripherals.values()),
+    )
+    memory = (
+        f"MEMORY {{ rom : ORIGIN = {Address.ROM:#x}, LENGTH = {profile.rom_size}\n"
+        f"         ram : ORIGIN = {Address.RAM:#x}, LENGTH = {profile.ram_size} }}\n"
+    )
+    written = driver.written_sources(__name__)
+    sources = {name: written[name] for name in _RUNTIME} | {"system.h": header}
+    return driver.sources(system.tile) | sources | {"link.ld": memory + sources["link.ld"]}
+
+
+def sources(system: System) -> dict[str, str]:
+    """Return the firmware that serves the host."""
+    header = driver.header(
+        "protocol.h",
+        [
+            driver.define("protocol_version", protocol.VERSION),
+            driver.define("max_sources", protocol.MAX_SOURCES),
+            driver.define("frame_capacity", (system.profile.ram_size - _WORKING_RAM) // 2),
+        ],
+        driver.constants("request_", protocol.Request),
+        driver.constants("baseline_", protocol.Baseline),
+        driver.constants("", protocol.FirmwareError),
+        map(_record, protocol.Record.__subclasses__()),
+    )
+    return driver.written_sources(__name__) | runtime_sources(system) | {"protocol.h": header}

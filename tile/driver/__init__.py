@@ -1,0 +1,99 @@
+"""The freestanding C library, and the header that it is built on."""
+
+import enum
+from collections.abc import Iterable
+from importlib.resources import files
+
+from ...engines import Kind, Operation, Status, Use
+from ...engines.shape import KEY_LIMIT
+from ..manager import MAX_SOCKETS
+from ..registers import RegisterBlock
+from ..slots import Refusal
+from ..socket_registers import engine_id
+from ..tile import Tile, socket_offset
+
+
+class LibraryError(enum.IntEnum):
+    """Continues the numbers of ``Refusal``."""
+
+    NO_ENGINE = 48
+    BUSY = 49
+    TIMEOUT = 50
+    BAD_ARGUMENT = 51
+
+
+def define(name: str, value: int) -> str:
+    return f"#define CRYPTOTILE_{name.upper()} {value:#x}u"
+
+
+def constants(prefix: str, *enumerations: Iterable[enum.Enum]) -> list[str]:
+    return [define(prefix + item.name, item.value) for items in enumerations for item in items]
+
+
+def register_block(block: RegisterBlock) -> list[str]:
+    """Return a struct that lies over ``block``, and each field's shift and mask."""
+    members, fields, end = list[str](), list[str](), 0
+    for placed in block:
+        register = placed.register
+        if placed.offset > end:
+            members.append(f"    uint32_t unused_{end:x}[{(placed.offset - end) // 4}];")
+        qualifier = "const volatile" if register.access == "r" else "volatile"
+        array = f"[{placed.words}]" * (placed.words > 1)
+        members.append(f"    {qualifier} uint32_t {placed.name}{array}; /* {register.summary} */")
+        end = placed.offset + 4 * placed.words
+        for name, bits in register.fields.items():
+            stem = f"{block.name}_{placed.name}_{name}"
+            fields += [define(f"{stem}_shift", bits.start), define(stem, 2**bits.stop - 2**bits.start)]
+    return [f"struct cryptotile_{block.name}_registers {{", *members, "};", *fields]
+
+
+def header(name: str, *sections: Iterable[str]) -> str:
+    guard = name.upper().replace(".", "_")
+    opening = ["/* Generated from the design. */", f"#ifndef {guard}", f"#define {guard}"]
+    parts = [opening, ["#include <stdint.h>"], *sections, ["#endif"]]
+    return "\n\n".join("\n".join(part) for part in parts) + "\n"
+
+
+def _operation(op: Operation) -> str:
+    pauses = ", ".join(f"{{{segment.granule}, {segment.reserve}}}" for segment in op.segments)
+    counts = op.code, len(op.segments), len(op.keys), int(op.segments[-1].name == "tag")
+    fields = f"{engine_id(op.engine):#x}, {', '.join(map(str, counts))}, {{{pauses}}}"
+    names = ", ".join(segment.name for segment in op.segments)
+    return (
+        f"static const struct cryptotile_operation CRYPTOTILE_{op.name.upper()}[1] "
+        f"__attribute__((unused)) = {{{{{fields}}}}}; /* {names} */"
+    )
+
+
+_OPERATION_TYPE = """struct cryptotile_operation {
+    uint32_t engine;
+    uint8_t code, segments, keys, verifies;
+    struct { uint16_t granule, reserve; } pauses[7];
+};"""
+
+
+def sources(tile: Tile) -> dict[str, str]:
+    """Return the library's files by name, with a header for the engines of ``tile``."""
+    operations = [op for engine in tile.engines for op in engine.operations]
+    generated = header(
+        "cryptotile_hardware.h",
+        [
+            define("max_sockets", MAX_SOCKETS),
+            define("first_socket", socket_offset(0)),
+            define("socket_size", RegisterBlock.SIZE),
+            define("key_limit", KEY_LIMIT),
+            define("context_limit", max(op.context_size for op in operations) or 1),
+            define("granule_limit", max(s.granule for op in operations for s in op.segments)),
+        ],
+        constants("", Status, Refusal, LibraryError),
+        constants("kind_", Kind) + constants("use_", Use),
+        register_block(tile.manager.registers),
+        register_block(tile.sockets[0].registers),
+        [_OPERATION_TYPE, *map(_operation, operations)],
+    )
+    return {"cryptotile_hardware.h": generated} | written_sources(__name__)
+
+
+def written_sources(package: str) -> dict[str, str]:
+    found = sorted(files(package).iterdir(), key=lambda file: file.name)
+    return {f.name: f.read_text() for f in found if f.name.endswith((".c", ".h", ".ld", ".S"))}

@@ -1,0 +1,69 @@
+"""The top level on a board: clock, reset and the UART's pins."""
+
+from fractions import Fraction
+from typing import Any
+
+from amaranth import ClockDomain, ClockSignal, Const, Elaboratable, Instance, Module, Signal
+from amaranth.lib import io, wiring
+from amaranth.lib.cdc import ResetSynchronizer
+
+from ..soc import System
+from ..soc.profiles import CLOCK_HZ
+from ..soc.uart import Uart
+
+_VCO_HZ = 600_000_000  # The middle of the ECP5's range.
+
+
+class Top(Elaboratable):
+    """The system is held in reset until the PLL has locked."""
+
+    def __init__(self, system: System) -> None:
+        self._system = system
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.domains.sync = ClockDomain()
+        reference = platform.request(platform.default_clk, dir="-")
+        m.submodules.reference = reference_in = io.Buffer("i", reference)
+        locked = Signal()
+        m.submodules.pll = _pll(reference_in.i, int(platform.default_clk_frequency), locked)
+        m.submodules.reset = ResetSynchronizer(~locked, stages=8)
+
+        m.submodules.system = system = self._system
+        m.submodules.uart = uart = Uart(CLOCK_HZ)
+        pins = platform.request("uart", dir="-")
+        m.submodules.rx = rx = io.Buffer("i", pins.rx)
+        m.submodules.tx = tx = io.Buffer("o", pins.tx)
+        m.d.comb += [uart.rx_pin.eq(rx.i), tx.o.eq(uart.tx_pin)]
+        wiring.connect(m, uart.rx, system.rx)
+        wiring.connect(m, system.tx, uart.tx)
+        return m
+
+
+def _pll(reference: Any, reference_hz: int, locked: Signal) -> Instance:
+    """The output feeds back, so it is the reference times CLKFB_DIV over CLKI_DIV."""
+    ratio, output_divisor = Fraction(CLOCK_HZ, reference_hz), _VCO_HZ // CLOCK_HZ
+    unused = ("RST", "STDBY", "PHASESEL0", "PHASESEL1", "PLLWAKESYNC", "ENCLKOP")
+    idle_high = ("PHASEDIR", "PHASESTEP", "PHASELOADREG")
+    ties: dict[str, Any] = {f"i_{pin}": Const(pin in idle_high, 1) for pin in unused + idle_high}
+    return Instance(
+        "EHXPLLL",
+        a_FREQUENCY_PIN_CLKI=str(reference_hz / 1e6),
+        a_FREQUENCY_PIN_CLKOP=str(CLOCK_HZ / 1e6),
+        # The loop filter, as ecppll sets it.
+        a_ICP_CURRENT="12",
+        a_LPF_RESISTOR="8",
+        a_MFG_ENABLE_FILTEROPAMP="1",
+        a_MFG_GMCREF_SEL="2",
+        p_CLKI_DIV=ratio.denominator,
+        p_CLKFB_DIV=ratio.numerator,
+        p_CLKOP_DIV=output_divisor,
+        p_CLKOP_CPHASE=output_divisor // 2 - 1,
+        p_CLKOP_ENABLE="ENABLED",
+        p_FEEDBK_PATH="CLKOP",
+        i_CLKI=reference,
+        i_CLKFB=ClockSignal(),
+        o_CLKOP=ClockSignal(),
+        o_LOCK=locked,
+        **ties,
+    )

@@ -1,0 +1,64 @@
+"""A one-hot state machine, for sequencers with many states and a short path to their outputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from amaranth import Cat, Module, Signal
+
+from .logic import gate, or_all
+
+
+class StateMachine:
+    """Builds in ``m``. The first state added is the one after a reset. Call ``close`` at the end.
+
+    An assignment in each of many states makes a chain of multiplexers as long. Here states only
+    contribute to a balanced OR, so two calls in one cycle do not override each other.
+    """
+
+    def __init__(self, m: Module) -> None:
+        self.m = m
+        self._active: dict[str, Signal] = {}
+        self._moves: list[tuple[str, str, Signal]] = []
+        self._aliases: dict[str, str] = {}
+        self._drivers: dict[int, tuple[Any, list[Any]]] = {}
+
+    @contextmanager
+    def state(self, name: str, when: Any = 1) -> Iterator[None]:
+        self._current, self._active[name] = name, Signal(name=f"in_{name}")
+        with self.m.If(self._active[name] & when):
+            yield
+
+    def alias(self, name: str, state: str) -> None:
+        self._aliases[name] = state
+
+    def _now(self) -> Signal:
+        """Return a flag for the conditions that enclose this call."""
+        flag = Signal(name=f"{self._current}_flag")
+        self.m.d.comb += flag.eq(1)
+        return flag
+
+    def go(self, state: str) -> None:
+        self._moves.append((self._current, state, self._now()))
+
+    def drive(self, target: Any, value: Any = 1) -> None:
+        """Drive ``target`` here. It is zero wherever nothing does. Pass the same object each time."""
+        self._drivers.setdefault(id(target), (target, []))[1].append(gate(self._now(), value))
+
+    def set(self, target: Any, value: Any = 1) -> None:
+        """Like ``drive``, but throughout the state, whatever conditions enclose this call."""
+        active = self._active[self._current]
+        self._drivers.setdefault(id(target), (target, []))[1].append(gate(active, value))
+
+    def close(self) -> None:
+        m = self.m
+        ways_in = {state: list[Signal]() for state in self._active}
+        ways_out = {state: list[Signal]() for state in self._active}
+        for source, destination, flag in self._moves:
+            ways_in[self._aliases.get(destination, destination)].append(flag)
+            ways_out[source].append(flag)
+        entering, leaving = (Cat(map(or_all, ways.values())) for ways in (ways_in, ways_out))
+        states = Signal(len(self._active), init=1)
+        m.d.sync += states.eq(states & ~leaving | entering)
+        m.d.comb += Cat(self._active.values()).eq(states)
+        m.d.comb += [target.eq(or_all(values)) for target, values in self._drivers.values()]

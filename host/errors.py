@@ -1,0 +1,74 @@
+"""What a device's answers become in Python."""
+
+from ..engines import Status
+from ..soc.protocol import FirmwareError
+from ..tile import Refusal
+from ..tile.driver import LibraryError
+
+
+class DeviceError(Exception):
+    """A fault or refusal of the device. It goes on working afterwards."""
+
+
+class DeviceUnavailable(DeviceError):
+    """It cannot be opened, has been closed, or does not answer."""
+
+
+class DeviceBusy(DeviceUnavailable):
+    """Another connection holds it."""
+
+
+class DeviceRestarted(DeviceError):
+    """It was reset, and has lost its keys."""
+
+
+class NotSupported(DeviceError):
+    """Its profile lacks the algorithm."""
+
+
+class KeyRefused(DeviceError):
+    """The key has been erased, or may not be used in this way."""
+
+
+class VaultFull(DeviceError):
+    """No slot is free."""
+
+
+class DeviceFault(DeviceError):
+    """Hardware or firmware did what it should not."""
+
+
+class Mismatch(Exception):
+    """A tag is wrong. Callers get ``cryptography``'s exception for their kind of tag."""
+
+
+_MEANINGS: dict[object, tuple[type[Exception], str]] = {
+    Status.INVALID_TAG: (Mismatch, "the tag does not match"),
+    Status.UNKNOWN_OPERATION: (NotSupported, "this device's profile lacks it"),
+    Status.BAD_KEY_LENGTH: (ValueError, "the key's length is not allowed"),
+    Status.BAD_IV_LENGTH: (ValueError, "the IV's length is not allowed"),
+    Status.BAD_TAG_LENGTH: (ValueError, "the length of the tag or output is not allowed"),
+    Status.BAD_TEXT_LENGTH: (ValueError, "the data's length is not allowed"),
+    Status.TOO_LONG: (ValueError, "the data is past the limit of the algorithm"),
+    Status.WEAK_KEY: (ValueError, "the two halves of the key are equal"),
+    Status.BAD_PAUSE: (ValueError, "the job cannot be suspended there"),
+    Status.BAD_CONTEXT: (ValueError, "the context is not one of this job"),
+    Status.LENGTH_MISMATCH: (ValueError, "the data differs from its declared length"),
+    Refusal.EMPTY_SLOT: (KeyRefused, "the key's slot is empty: it has been erased"),
+    Refusal.WRONG_KIND: (ValueError, "the key is of the wrong kind"),
+    Refusal.USE_DENIED: (KeyRefused, "the key's uses do not allow it"),
+    Refusal.NOT_OWNER: (KeyRefused, "the key belongs to a higher privilege"),
+    Refusal.VAULT_FULL: (VaultFull, "the vault is full: erase a key first"),
+    Refusal.OUTPUT_TOO_SMALL: (ValueError, "the output is more than the device can hold"),
+    LibraryError.NO_ENGINE: (NotSupported, "this device's profile lacks its engine"),
+    FirmwareError.NO_SESSION: (DeviceRestarted, "the device has restarted and lost its keys"),
+}
+_CODES = {
+    item.value: item for items in (Status, Refusal, LibraryError, FirmwareError) for item in items
+}
+
+
+def error_for(code: int, doing: str) -> Exception:
+    item = _CODES.get(code)
+    kind, cause = _MEANINGS.get(item, (DeviceFault, f"the device reports {item or code}"))
+    return kind(f"{doing}: {cause}")

@@ -1,0 +1,65 @@
+"""The VexRiscv, with bus errors that trap."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from amaranth import ClockSignal, Const, Instance, Module, ResetSignal, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ..tile.buses import config_bus
+
+
+@cache
+def verilog() -> str:
+    """Return the ``Secure`` variant, whose bus errors are tied off until this wires them up."""
+    text = (files("pythondata_cpu_vexriscv") / "verilog/VexRiscv_Secure.v").read_text()
+    for bus in ("iBus", "dBus"):
+        tied = f"assign {bus}_rsp_payload_error = 1'b0;"
+        if text.count(tied) != 1:
+            raise RuntimeError(f"the VexRiscv's Verilog has changed: it lacks '{tied}'")
+        text = text.replace(
+            tied,
+            f"reg {bus}_error; always @(posedge clk) {bus}_error <= {bus}Wishbone_ERR;\n"
+            f"  assign {bus}_rsp_payload_error = {bus}_error;",
+        )
+    return text
+
+
+class Cpu(wiring.Component):
+    """RV32IM with user mode, PMP, and 4 KiB caches. Addresses with bit 31 set are not cached.
+
+    A fetch or load that gets an error traps. A store never does.
+    """
+
+    instructions: Any
+    data: Any
+    timer_irq: Signal
+    irqs: Signal
+
+    def __init__(self, reset_address: int) -> None:
+        self._reset_address = reset_address
+        bus = Out(config_bus(30))
+        super().__init__({"instructions": bus, "data": bus, "timer_irq": In(1), "irqs": In(32)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        ports: dict[str, Any] = {}
+        for name, bus in (("iBusWishbone", self.instructions), ("dBusWishbone", self.data)):
+            for member in ("cyc", "stb", "we", "adr", "sel"):
+                ports[f"o_{name}_{member.upper()}"] = getattr(bus, member)
+            ports[f"o_{name}_DAT_MOSI"], ports[f"i_{name}_DAT_MISO"] = bus.dat_w, bus.dat_r
+            # It would wait for ever on an error without an acknowledgement.
+            ports[f"i_{name}_ACK"], ports[f"i_{name}_ERR"] = bus.ack | bus.err, bus.err
+        m.submodules.vexriscv = Instance(
+            "VexRiscv",
+            i_clk=ClockSignal(),
+            i_reset=ResetSignal(),
+            i_externalResetVector=Const(self._reset_address, 32),
+            i_timerInterrupt=self.timer_irq,
+            i_softwareInterrupt=Const(0, 1),
+            i_externalInterruptArray=self.irqs,
+            **ports,
+        )
+        return m

@@ -1,0 +1,140 @@
+#include "requests.h"
+
+#include "baseline.h"
+#include "cryptotile.h"
+#include "runtime.h"
+
+static struct cryptotile tile;
+static uint32_t session; /* Zero until a host says hello. */
+
+/* What follows a request's body. */
+struct rest {
+    uint8_t *bytes;
+    size_t size;
+};
+
+#define TIMED(reply, call)                                                                         \
+    ({                                                                                             \
+        uint32_t started = cycle_count();                                                          \
+        int result = (call);                                                                       \
+        (reply)->header.cycles = cycle_count() - started;                                          \
+        result;                                                                                    \
+    })
+
+static int hello(struct reply *reply) {
+    struct frame_device *device = (void *)reply->bytes;
+    struct frame_engine *engine = (void *)(device + 1);
+    uint32_t slots = tile.registers->contents & CRYPTOTILE_TILE_CONTENTS_KEY_SLOTS;
+    *device = (struct frame_device){
+        .version = CRYPTOTILE_PROTOCOL_VERSION,
+        .clock_hz = CRYPTOTILE_CLOCK_HZ,
+        .capacity = CRYPTOTILE_FRAME_CAPACITY,
+        .key_slots = slots >> CRYPTOTILE_TILE_CONTENTS_KEY_SLOTS_SHIFT,
+    };
+    for (const uint32_t *name = tile.engines; *name; name++, engine++) {
+        struct cryptotile_socket_registers *socket = cryptotile_socket(&tile, *name);
+        socket->abort = 1;
+        engine->name = *name;
+        engine->operations_low = socket->operations[0];
+        engine->operations_high = socket->operations[1];
+    }
+    reply->header.produced = (uint8_t *)engine - reply->bytes;
+    return cryptotile_erase_slots(&tile, ~0u);
+}
+
+static int import(struct reply *reply, const struct frame_import *body, struct rest key) {
+    struct cryptotile_key_spec spec = {body->kind, body->uses, key.size};
+    struct cryptotile_key_spec child = {body->child_kind, body->child_uses, body->child_length};
+    return TIMED(reply, cryptotile_import_key(&tile, &reply->header.made, &spec, &child, key.bytes));
+}
+
+static int run(struct reply *reply, const struct frame_run *body, struct rest rest) {
+    /* The hardware reads as many sources as the operation has, so those not given are empty. */
+    struct cryptotile_buffer sources[CRYPTOTILE_MAX_SOURCES] = {0};
+    struct cryptotile_buffer destination = {reply->bytes, sizeof reply->bytes};
+    uint32_t count = body->sources;
+    if (!count || count > CRYPTOTILE_MAX_SOURCES || rest.size < 4 * count || body->code > 63 ||
+        body->segment > 7) {
+        return CRYPTOTILE_BAD_REQUEST;
+    }
+    const uint32_t *lengths = (void *)rest.bytes;
+    size_t used = 4 * count;
+    for (uint32_t n = 0; n < count; n++) {
+        if (lengths[n] > rest.size - used) return CRYPTOTILE_BAD_REQUEST;
+        sources[n] = (struct cryptotile_buffer){rest.bytes + used, lengths[n]};
+        used += lengths[n];
+    }
+    if (body->pause) sources[count - 1].length |= CRYPTOTILE_PAUSE;
+
+    struct cryptotile_operation operation;
+    operation.engine = body->engine;
+    operation.code = body->code;
+    operation.keys = 0;
+    struct cryptotile_job job = {
+        .operation = &operation,
+        .sources = sources,
+        .destinations = &destination,
+        .key = body->key,
+        .key2 = body->key2,
+        .length = body->length,
+        .flags = body->resume ? CRYPTOTILE_RESUME : 0,
+        .segment = body->segment,
+        .context = body->context,
+    };
+    int error = TIMED(reply, cryptotile_run(&tile, &job));
+    reply->header.made = job.made;
+    reply->header.produced = job.produced;
+    return error;
+}
+
+static int software(struct reply *reply, const struct frame_software *body, struct rest rest) {
+    return baseline_run(reply->bytes, &reply->header.produced, &reply->header.cycles, body,
+                        rest.bytes, rest.size);
+}
+
+static int dispatch(struct reply *reply, struct request *request, size_t size) {
+    static const uint8_t body_sizes[] = {
+        [CRYPTOTILE_REQUEST_KEEP] = sizeof request->keep,
+        [CRYPTOTILE_REQUEST_IMPORT] = sizeof request->import,
+        [CRYPTOTILE_REQUEST_ERASE] = sizeof request->erase,
+        [CRYPTOTILE_REQUEST_RUN] = sizeof request->run,
+        [CRYPTOTILE_REQUEST_SOFTWARE] = sizeof request->software,
+    };
+    uint32_t kind = request->header.request;
+    if (kind == CRYPTOTILE_REQUEST_HELLO) session = request->header.session;
+    if (!session || request->header.session != session) return CRYPTOTILE_NO_SESSION;
+    if (kind >= sizeof body_sizes) return CRYPTOTILE_BAD_REQUEST;
+    size_t head = sizeof request->header + body_sizes[kind];
+    if (size < head) return CRYPTOTILE_BAD_REQUEST;
+    struct rest rest = {(uint8_t *)request + head, size - head};
+
+    switch (kind) {
+    case CRYPTOTILE_REQUEST_HELLO: return hello(reply);
+    case CRYPTOTILE_REQUEST_KEEP: return cryptotile_erase_slots(&tile, ~request->keep.mask);
+    case CRYPTOTILE_REQUEST_IMPORT: return import(reply, &request->import, rest);
+    case CRYPTOTILE_REQUEST_ERASE: return TIMED(reply, cryptotile_erase(&tile, request->erase.handle));
+    case CRYPTOTILE_REQUEST_RUN: return run(reply, &request->run, rest);
+    case CRYPTOTILE_REQUEST_SOFTWARE: return software(reply, &request->software, rest);
+    default: return CRYPTOTILE_BAD_REQUEST;
+    }
+}
+
+void requests_begin(struct reply *reply) {
+    cryptotile_open(&tile, CRYPTOTILE_ADDRESS_TILE_AS_SUPERVISOR);
+    reply->header = (struct frame_reply_header){.status = CRYPTOTILE_NO_SESSION};
+}
+
+int requests_serve(struct reply *reply, struct request *request, size_t size) {
+    struct frame_request_header header = request->header;
+    if (size < sizeof header) return 0;
+    if (header.session != reply->header.session || header.sequence != reply->header.sequence) {
+        reply->header.session = header.session;
+        reply->header.sequence = header.sequence;
+        reply->header.cycles = reply->header.made = reply->header.produced = 0;
+        reply->header.status = dispatch(reply, request, size);
+    }
+    if (header.request == CRYPTOTILE_REQUEST_IMPORT) {
+        cryptotile_wipe(request, size + CRYPTOTILE_CHECKSUM_SIZE);
+    }
+    return 1;
+}

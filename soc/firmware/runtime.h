@@ -1,0 +1,44 @@
+/* What any C program on the system has. */
+#ifndef RUNTIME_H
+#define RUNTIME_H
+
+#include <stddef.h>
+
+#include "system.h"
+
+#define LINK ((struct cryptotile_link_registers *)CRYPTOTILE_ADDRESS_LINK)
+#define TIMER ((struct cryptotile_timer_registers *)CRYPTOTILE_ADDRESS_TIMER)
+#define BUS ((struct cryptotile_bus_registers *)CRYPTOTILE_ADDRESS_BUS)
+
+/* Declare a DMA buffer with DMA_MEMORY, and reach it only through uncached(). */
+#define DMA_MEMORY __attribute__((section(".dma"), aligned(8)))
+
+static inline void *uncached(void *address) {
+    return (void *)((uintptr_t)address | (CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
+}
+
+static inline uint32_t cycle_count(void) {
+    uint32_t cycles;
+    __asm__ volatile("csrr %0, mcycle" : "=r"(cycles) : : "memory");
+    return cycles;
+}
+
+#define TRAP_TIMER 0x80000007u
+#define TRAP_EXTERNAL 0x8000000bu
+
+/* Enables the timer's interrupt, and the external ones whose bits are set. */
+static inline void enable_interrupts(uint32_t external) {
+    __asm__ volatile("csrw 0xbc0, %0; csrs mie, %1; csrsi mstatus, 8" : : "r"(external), "r"(0x880));
+}
+
+/* Returns where to go on. Unless the program has its own, a trap starts the program again. */
+uintptr_t on_trap(uint32_t cause, uintptr_t pc);
+
+void link_expect(void *frame, size_t capacity);
+size_t link_receive(void);                      /* Waits for that frame, and returns its size. */
+void link_send(const void *frame, size_t size); /* Returns once `frame` may change. */
+
+void *memcpy(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+
+#endif

@@ -1,0 +1,62 @@
+"""What a system is made of, and the two that come ready."""
+
+import runpy
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ..engines import AesEngine, Sha2Engine, Sha3Engine
+from ..tile import TileProfile
+
+CLOCK_HZ = 50_000_000
+
+
+@dataclass(frozen=True)
+class SystemProfile:
+    """Memory sizes are powers of two, in bytes."""
+
+    name: str
+    tile: TileProfile
+    ram_size: int = 64 * 1024
+    rom_size: int = 16 * 1024
+
+    def __post_init__(self) -> None:
+        for memory, size, least in (("RAM", self.ram_size, 15), ("ROM", self.rom_size, 14)):
+            if size not in [2**bits for bits in range(least, 20)]:
+                raise ValueError(f"{memory} is a power of two from {2**least} to {2**19}, not {size}")
+
+
+FULL = SystemProfile("full", TileProfile((AesEngine, Sha2Engine, Sha3Engine)))
+LITE = SystemProfile(
+    "lite",
+    TileProfile(
+        (
+            partial(AesEngine, ["ecb", "cbc", "ctr", "gcm"], lanes=1, ghash_bits=16),
+            partial(Sha2Engine, ["sha224", "sha256"], rounds_per_cycle=1),
+        )
+    ),
+    ram_size=32 * 1024,
+)
+PROFILES = {profile.name: profile for profile in (FULL, LITE)}
+
+
+def find_profile(name: str | SystemProfile) -> SystemProfile:
+    """Take a name from ``PROFILES``, or ``file.py:NAME``, or a profile itself."""
+    if isinstance(name, SystemProfile):
+        return name
+    file, _, attribute = name.rpartition(":")
+    if not file:
+        if name.lower() not in PROFILES:
+            raise ValueError(f"no profile is named {name!r}: use {', '.join(PROFILES)} or file.py:NAME")
+        return PROFILES[name.lower()]
+    if not Path(file).is_file():
+        raise ValueError(f"the profile's file {file} does not exist")
+    try:
+        profile = runpy.run_path(file).get(attribute)
+    except Exception as error:
+        raise ValueError(f"{file} failed: {type(error).__name__}: {error}") from error
+    if isinstance(profile, TileProfile):
+        return SystemProfile(attribute.lower(), profile)
+    if not isinstance(profile, SystemProfile):
+        raise ValueError(f"{file} has no SystemProfile or TileProfile named {attribute}")
+    return profile

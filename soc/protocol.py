@@ -1,0 +1,130 @@
+"""The frames between host and firmware. The firmware's header is generated from this file.
+
+Each frame is a header, a body that depends on the request, then any bytes. All fields are 32 bits,
+little-endian. The host waits for each reply, and repeats a request that got none; the firmware
+then repeats its reply, not the work.
+"""
+
+import enum
+import struct
+from dataclasses import dataclass, fields
+from typing import Self
+
+VERSION = 1
+MAX_SOURCES = 8
+
+
+class Request(enum.IntEnum):
+    HELLO = 1
+    """Starts a session and erases every slot. Answered by ``Device``, then one ``Engine`` each."""
+    KEEP = 2
+    """``Slots``: erases all others."""
+    IMPORT = 3
+    """``Import``, then the key."""
+    ERASE = 4
+    """``Slot``."""
+    RUN = 5
+    """``Run``, then the length of each source, then their bytes. Answered by the output."""
+    SOFTWARE = 6
+    """``Software``, then the key and text. The benchmarks' plain C answers with its output."""
+
+
+class FirmwareError(enum.IntEnum):
+    """Continues the numbers of ``LibraryError``."""
+
+    BAD_REQUEST = 56
+    NO_SESSION = 57
+
+
+@dataclass(frozen=True)
+class Record:
+    def __bytes__(self) -> bytes:
+        return struct.pack(f"<{len(vars(self))}I", *vars(self).values())
+
+    @classmethod
+    def size(cls) -> int:
+        return 4 * len(fields(cls))
+
+    @classmethod
+    def read(cls, raw: bytes, offset: int = 0) -> Self:
+        return cls(*struct.unpack_from(f"<{len(fields(cls))}I", raw, offset))
+
+
+@dataclass(frozen=True)
+class RequestHeader(Record):
+    session: int
+    sequence: int
+    request: int
+
+
+@dataclass(frozen=True)
+class ReplyHeader(Record):
+    session: int
+    sequence: int
+    status: int
+    cycles: int
+    made: int
+    """The handle of a new key or context."""
+    produced: int
+    """The bytes that follow."""
+
+
+@dataclass(frozen=True)
+class Device(Record):
+    version: int
+    clock_hz: int
+    capacity: int
+    """The most bytes of sources in a request, and of output in a reply."""
+    key_slots: int
+
+
+@dataclass(frozen=True)
+class Engine(Record):
+    name: int
+    operations_low: int
+    operations_high: int
+
+
+@dataclass(frozen=True)
+class Slots(Record):
+    mask: int
+
+
+@dataclass(frozen=True)
+class Slot(Record):
+    handle: int
+
+
+@dataclass(frozen=True)
+class Import(Record):
+    kind: int
+    uses: int
+    child_kind: int = 0
+    child_uses: int = 0
+    child_length: int = 0
+
+
+@dataclass(frozen=True)
+class Run(Record):
+    engine: int
+    code: int
+    key: int
+    key2: int
+    length: int
+    resume: int
+    segment: int
+    context: int
+    pause: int
+    sources: int
+
+
+@dataclass(frozen=True)
+class Software(Record):
+    algorithm: int
+    key_length: int
+
+
+class Baseline(enum.IntEnum):
+    AES_CTR = 0
+    AES_GCM = 1
+    SHA256 = 2

@@ -1,0 +1,137 @@
+"""The system: a CPU, its memories, the link to the host and a tile."""
+
+import enum
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..engines.logic import gate, named, or_all
+from ..tile import Privilege, Tile
+from ..tile.library import wishbone
+from ..tile.registers import Register, RegisterBlock, RegisterPort
+from .cpu import Cpu
+from .link import Link
+from .memories import Ram, Rom
+from .profiles import SystemProfile
+from .timer import Timer
+
+
+class Address(enum.IntEnum):
+    """The memory map. Every other address gives a bus error."""
+
+    ROM = 0x1000_0000
+    RAM = 0x3000_0000
+    UNCACHED_RAM = 0xB000_0000
+    TILE_AS_USER = 0xE000_0000
+    TILE_AS_SUPERVISOR = 0xE001_0000
+    LINK = 0xF000_0000
+    TIMER = LINK + RegisterBlock.SIZE
+    BUS = TIMER + RegisterBlock.SIZE
+
+
+class Irq(enum.IntEnum):
+    """The CPU's external interrupts."""
+
+    TILE = 0
+    LINK = 1
+    BAD_STORE = 2
+
+
+class BusRegisters(RegisterBlock):
+    name = "bus"
+
+    def __init__(self) -> None:
+        self.bad_store = Register("rw1c", 1, "A store got a bus error, which raises an interrupt.")
+        self.bad_address = Register("r", 32, "The word that the last such store was for.")
+        super().__init__()
+
+
+class System(wiring.Component):
+    """Its only ports are the bytes of the link. It needs ``cpu.verilog()`` beside it."""
+
+    rx: Any
+    tx: Any
+
+    def __init__(self, profile: SystemProfile, rom: Sequence[int] = ()) -> None:
+        self.profile, self._rom = profile, rom
+        self.tile, self._link, self._timer = Tile(profile.tile), Link(), Timer()
+        if "draw" in self.tile.signature.members:
+            raise ValueError(f"an engine of {profile.name} draws on a DRBG, and the system has none")
+        self._bus = BusRegisters()
+        self.peripherals: dict[Address, RegisterBlock] = {
+            Address.LINK: self._link.registers,
+            Address.TIMER: self._timer.registers,
+            Address.BUS: self._bus,
+        }
+        super().__init__({"rx": In(stream.Signature(8)), "tx": Out(stream.Signature(8))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        profile = self.profile
+        m.submodules.cpu = cpu = Cpu(Address.ROM)
+        m.submodules.rom = rom = Rom(profile.rom_size, self._rom)
+        m.submodules.ram = ram = Ram(
+            profile.ram_size, masters=3, cached=Address.RAM, uncached=Address.UNCACHED_RAM
+        )
+        m.submodules.tile = tile = self.tile
+        m.submodules.link = link = self._link
+        m.submodules.timer = self._timer
+        blocks = {address - Address.LINK: block for address, block in self.peripherals.items()}
+        m.submodules.peripherals = peripherals = RegisterPort(blocks, addr_width=7)
+        m.submodules.arbiter = arbiter = wishbone.Arbiter(
+            addr_width=30, data_width=32, granularity=8, features={"err"}
+        )
+        arbiter.add(cpu.data)
+        arbiter.add(cpu.instructions)
+        bus = arbiter.bus
+
+        _decode(
+            m,
+            bus,
+            [
+                (rom.bus, [Address.ROM]),
+                (ram.cpu, [Address.RAM, Address.UNCACHED_RAM]),
+                (tile.config, [Address.TILE_AS_USER, Address.TILE_AS_SUPERVISOR]),
+                (peripherals.bus, [Address.LINK]),
+            ],
+        )
+        for master, port in zip((tile.dma, link.writes, link.reads), ram.masters, strict=True):
+            wiring.connect(m, master, port)
+        wiring.connect(m, wiring.flipped(self.rx), link.rx)
+        wiring.connect(m, link.tx, wiring.flipped(self.tx))
+
+        bad_address = Signal(32)
+        with m.If(bus.err & bus.we):
+            m.d.comb += self._bus.bad_store.csr.f.value.set.eq(1)
+            m.d.sync += bad_address.eq(bus.adr << 2)
+        supervisor = (bus.adr << 2 & (Address.TILE_AS_SUPERVISOR ^ Address.TILE_AS_USER)).any()
+        irqs = {Irq.TILE: tile.irq, Irq.LINK: link.irq, Irq.BAD_STORE: self._bus.bad_store.value}
+        m.d.comb += [
+            self._bus.bad_address.value.eq(bad_address),
+            tile.config_privilege.eq(Mux(supervisor, Privilege.SUPERVISOR, Privilege.USER)),
+            cpu.irqs.eq(Cat(irqs[number] for number in Irq)),
+            cpu.timer_irq.eq(self._timer.irq),
+        ]
+        return m
+
+
+def _decode(m: Module, bus: Any, targets: Sequence[tuple[Any, Sequence[int]]]) -> None:
+    """Connect ``bus`` to each target at its addresses. Unlike amaranth-soc's decoder, this answers
+    all other addresses, with an error."""
+    hits, unmapped = [], Signal()
+    for target, addresses in targets:
+        bits = len(target.adr)
+        hit = named(m, "hit", or_all(bus.adr[bits:] == at >> 2 + bits for at in addresses))
+        m.d.comb += target.cyc.eq(bus.cyc & hit)
+        for member in ("stb", "we", "adr", "sel", "dat_w"):
+            m.d.comb += getattr(target, member).eq(getattr(bus, member))
+        hits.append(hit)
+    m.d.sync += unmapped.eq(bus.cyc & bus.stb & ~or_all(hits) & ~unmapped)
+    m.d.comb += [
+        bus.ack.eq(or_all(target.ack for target, _ in targets)),
+        bus.err.eq(unmapped | or_all(target.err for target, _ in targets)),
+        bus.dat_r.eq(or_all(gate(target.ack, target.dat_r) for target, _ in targets)),
+    ]

@@ -1,0 +1,103 @@
+"""The one bus port that all DMA channels share, with the only two byte rotators."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFO
+from amaranth.lib.wiring import In, Out
+
+from ..engines.logic import first_set, gate, named, or_all
+
+
+class Transfer(data.Struct):
+    """``count`` bytes within one bus word. In ``data`` the first is byte ``lane``, cyclically."""
+
+    address: 32
+    count: range(9)
+    lane: 3
+    write: 1
+    descriptor: 1
+    privilege: 2
+    data: 64
+
+
+class Completion(data.Struct):
+    error: 1
+    descriptor: 1
+    count: range(9)
+    data: 64
+
+
+def _rotate(m: Module, word: Any, amount: Any) -> Any:
+    for bit in range(3):
+        word = named(m, "rotated", Mux(amount[bit], word.rotate_left(8 << bit), word))
+    return word
+
+
+class DmaPort(Elaboratable):
+    """Serves its channels in turn, a transfer in each cycle, and completes them in order."""
+
+    IN_FLIGHT = 8
+
+    def __init__(self, bus: Any, privilege: Any) -> None:
+        self._bus, self._privilege = bus, privilege
+        self._channels: list[Any] = []
+
+    def channel(self) -> Any:
+        completions = stream.Signature(Completion, always_ready=True)
+        members = {"transfer": Out(stream.Signature(Transfer)), "completion": In(completions)}
+        self._channels.append(wiring.Signature(members).create())
+        return self._channels[-1]
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        bus, channels = self._bus, self._channels
+        tag_layout = data.StructLayout(
+            {"owner": len(channels), "descriptor": 1, "count": 4, "rotation": 3}
+        )
+        m.submodules.tags = tags = SyncFIFO(width=tag_layout.size, depth=self.IN_FLIGHT)
+        current, owner = Signal(Transfer), Signal(len(channels))
+
+        requests = Cat(channel.transfer.valid for channel in channels)
+        later = Signal(len(channels))  # Those whose turn comes before the others' next.
+        first_later, first = first_set(m, requests & later), first_set(m, requests)
+        grants = named(m, "grants", Mux(first_later.any(), first_later, first))
+        accepted = named(m, "accepted", bus.stb & ~bus.stall)
+        advance = named(m, "advance", ~owner.any() | accepted)
+        with m.If(advance):
+            offers = (gate(grants[n], channel.transfer.p) for n, channel in enumerate(channels))
+            m.d.sync += [current.eq(or_all(offers)), owner.eq(grants), later.eq(-(grants << 1))]
+
+        offset, new_tag, old_tag = current.address[:3], tag_layout(tags.w_data), tag_layout(tags.r_data)
+        m.d.comb += [
+            bus.stb.eq(owner.any() & tags.w_rdy),
+            bus.cyc.eq(bus.stb | tags.r_rdy),
+            bus.we.eq(current.write),
+            bus.adr.eq(current.address[3:]),
+            bus.sel.eq(((Const(1) << current.count) - 1) << offset),
+            bus.dat_w.eq(_rotate(m, current.data, named(m, "outward", offset - current.lane))),
+            self._privilege.eq(current.privilege),
+            tags.w_en.eq(accepted),
+            new_tag.owner.eq(owner),
+            new_tag.descriptor.eq(current.descriptor),
+            new_tag.count.eq(current.count),
+            new_tag.rotation.eq(current.lane - offset),
+            tags.r_en.eq(bus.ack | bus.err),
+        ]
+
+        word, error, tag = Signal(64), Signal(), Signal(tag_layout)
+        m.d.sync += [word.eq(gate(bus.ack, bus.dat_r)), error.eq(bus.err)]
+        m.d.sync += tag.eq(gate(tags.r_en, old_tag))
+        inward = _rotate(m, word, tag.rotation)
+        for number, channel in enumerate(channels):
+            completion = channel.completion
+            m.d.comb += [
+                channel.transfer.ready.eq(advance & grants[number]),
+                completion.valid.eq(tag.owner[number]),
+                completion.p.error.eq(error),
+                completion.p.descriptor.eq(tag.descriptor),
+                completion.p.count.eq(tag.count),
+                completion.p.data.eq(inward),
+            ]
+        return m

@@ -1,0 +1,159 @@
+/* The cryptotile C library. It needs no heap and no other library.
+ *
+ * Every call returns CRYPTOTILE_OK or an error from cryptotile_hardware.h. Inputs must be in
+ * memory that the tile's DMA can read. Outputs must be where the CPU does not cache. */
+#ifndef CRYPTOTILE_H
+#define CRYPTOTILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "cryptotile_hardware.h"
+
+#define CRYPTOTILE_CHECKED __attribute__((warn_unused_result))
+
+typedef uint32_t cryptotile_handle; /* Names a key or a context. Zero names none. */
+
+struct cryptotile {
+    struct cryptotile_tile_registers *registers;
+    uint32_t engines[CRYPTOTILE_MAX_SOCKETS + 1]; /* By socket; then zero. */
+};
+
+void cryptotile_open(struct cryptotile *tile, uintptr_t base);
+
+/* Returns the registers of an engine's socket, or NULL. */
+struct cryptotile_socket_registers *cryptotile_socket(const struct cryptotile *tile,
+                                                      uint32_t engine);
+
+void cryptotile_wipe(void *bytes, size_t size);
+
+/* Keys */
+
+struct cryptotile_key_spec {
+    uint32_t kind, uses, length;
+};
+
+/* `child` says what the key derives. It is NULL unless `uses` is CRYPTOTILE_USE_DERIVE. */
+CRYPTOTILE_CHECKED int cryptotile_import_key(const struct cryptotile *tile, cryptotile_handle *key,
+                                             const struct cryptotile_key_spec *spec,
+                                             const struct cryptotile_key_spec *child,
+                                             const uint8_t *bytes);
+
+/* These return once the vault and all idle engines have forgotten what was erased. */
+CRYPTOTILE_CHECKED int cryptotile_erase(const struct cryptotile *tile, cryptotile_handle handle);
+CRYPTOTILE_CHECKED int cryptotile_erase_slots(const struct cryptotile *tile, uint32_t slot_mask);
+
+/* Jobs: the one path to every engine */
+
+#define CRYPTOTILE_BUFFER_LIMIT 0x3fffffffu
+#define CRYPTOTILE_MORE (1u << 30)  /* Add to a length: the next buffer continues this one. */
+#define CRYPTOTILE_PAUSE (1u << 31) /* Add to a length: suspend the job after this buffer. */
+
+struct cryptotile_buffer {
+    const void *address;
+    uint32_t length;
+} __attribute__((aligned(8)));
+
+#define CRYPTOTILE_RESUME CRYPTOTILE_SOCKET_START_RESUME
+#define CRYPTOTILE_PLAIN_CONTEXT CRYPTOTILE_SOCKET_START_PLAIN_CONTEXT
+
+struct cryptotile_job {
+    const struct cryptotile_operation *operation;
+    const struct cryptotile_buffer *sources;      /* The operation's segments, in order. */
+    const struct cryptotile_buffer *destinations; /* All output, end to end. NULL for none. */
+    cryptotile_handle key, key2;
+    uint32_t length; /* Of the tag or output, where there is a choice. */
+    uint32_t flags;
+    /* To resume: the segment that was paused, and its context if that is in the vault. A plain
+     * context comes after the output of a paused job, and before the sources of the next. */
+    uint32_t segment;
+    cryptotile_handle context;
+    /* Results */
+    uint32_t produced;
+    cryptotile_handle made; /* A new key, or the context of a paused job. */
+};
+
+/* On failure all output is wiped. Jobs on different engines may overlap: start them, then finish
+ * each, at any time or after its interrupt. */
+CRYPTOTILE_CHECKED int cryptotile_run(const struct cryptotile *tile, struct cryptotile_job *job);
+CRYPTOTILE_CHECKED int cryptotile_start(const struct cryptotile *tile,
+                                        const struct cryptotile_job *job);
+CRYPTOTILE_CHECKED int cryptotile_finish(const struct cryptotile *tile, struct cryptotile_job *job);
+
+/* The same without DMA, through registers: slower, but the buffers may be anywhere. */
+CRYPTOTILE_CHECKED int cryptotile_run_direct(const struct cryptotile *tile,
+                                             struct cryptotile_job *job);
+
+/* Returns the bits of the `pending` register that are set, and clears them. */
+uint32_t cryptotile_take_interrupts(const struct cryptotile *tile);
+
+/* Whole messages */
+
+CRYPTOTILE_CHECKED int cryptotile_hash(const struct cryptotile *tile, uint8_t *digest,
+                                       size_t digest_size,
+                                       const struct cryptotile_operation *operation,
+                                       const uint8_t *text, size_t size);
+
+/* For ECB, `iv` is NULL. */
+CRYPTOTILE_CHECKED int cryptotile_cipher(const struct cryptotile *tile, uint8_t *out,
+                                         const struct cryptotile_operation *operation,
+                                         cryptotile_handle key, const uint8_t iv[16],
+                                         const uint8_t *text, size_t size);
+
+struct cryptotile_aead {
+    const struct cryptotile_operation *operation; /* GCM or CCM, in the right direction. */
+    cryptotile_handle key;
+    const uint8_t *iv;
+    size_t iv_size;
+    const uint8_t *aad;
+    size_t aad_size, tag_size;
+};
+
+CRYPTOTILE_CHECKED int cryptotile_seal(const struct cryptotile *tile, uint8_t *ciphertext,
+                                       uint8_t *tag, const struct cryptotile_aead *aead,
+                                       const uint8_t *plaintext, size_t size);
+CRYPTOTILE_CHECKED int cryptotile_unseal(const struct cryptotile *tile, uint8_t *plaintext,
+                                         const struct cryptotile_aead *aead,
+                                         const uint8_t *ciphertext, size_t size,
+                                         const uint8_t *tag);
+
+/* For CMAC and HMAC. */
+CRYPTOTILE_CHECKED int cryptotile_mac(const struct cryptotile *tile, uint8_t *tag, size_t tag_size,
+                                      const struct cryptotile_operation *operation,
+                                      cryptotile_handle key, const uint8_t *text, size_t size);
+CRYPTOTILE_CHECKED int cryptotile_verify_mac(const struct cryptotile *tile,
+                                             const struct cryptotile_operation *operation,
+                                             cryptotile_handle key, const uint8_t *text,
+                                             size_t size, const uint8_t *tag, size_t tag_size);
+
+/* Messages in pieces of any size, interleaved with any other work */
+
+#define CRYPTOTILE_STREAM_SLACK (2 * CRYPTOTILE_GRANULE_LIMIT + 64)
+
+/* Like an output, it must be where the CPU does not cache. */
+struct cryptotile_stream {
+    struct cryptotile_job job;
+    uint32_t segment, context_size, held_size, held_lengths[7];
+    uint8_t held[CRYPTOTILE_STREAM_SLACK], context[CRYPTOTILE_CONTEXT_LIMIT];
+};
+
+void cryptotile_stream_begin(struct cryptotile_stream *stream,
+                             const struct cryptotile_operation *operation, cryptotile_handle key,
+                             uint32_t length);
+
+/* Adds to segment number `segment`, which ends all earlier ones. `*out_size` is the room at `out`
+ * before, and the bytes written after: at most `size` + CRYPTOTILE_STREAM_SLACK. Plaintext is not
+ * to be used until cryptotile_stream_finish accepts its tag. After an error the stream is over. */
+CRYPTOTILE_CHECKED int cryptotile_stream_update(const struct cryptotile *tile,
+                                                struct cryptotile_stream *stream, uint8_t *out,
+                                                size_t *out_size, uint32_t segment,
+                                                const uint8_t *bytes, size_t size);
+CRYPTOTILE_CHECKED int cryptotile_stream_finish(const struct cryptotile *tile,
+                                                struct cryptotile_stream *stream, uint8_t *out,
+                                                size_t *out_size);
+
+/* Drops an unfinished stream, and frees its slot. */
+CRYPTOTILE_CHECKED int cryptotile_stream_abandon(const struct cryptotile *tile,
+                                                 struct cryptotile_stream *stream);
+
+#endif

@@ -1,0 +1,25 @@
+/* What the library's files share. */
+#ifndef CRYPTOTILE_INTERNAL_H
+#define CRYPTOTILE_INTERNAL_H
+
+#include "cryptotile.h"
+
+/* A poll takes several cycles, so this outlasts any job on 32 MiB. */
+#ifndef CRYPTOTILE_POLLS
+#define CRYPTOTILE_POLLS (1u << 26)
+#endif
+
+#define GET(word, field) (((word) & CRYPTOTILE_##field) >> CRYPTOTILE_##field##_SHIFT)
+#define PUT(value, field) ((uint32_t)(value) << CRYPTOTILE_##field##_SHIFT)
+#define FITS(value, field) ((value) <= CRYPTOTILE_##field >> CRYPTOTILE_##field##_SHIFT)
+
+/* DMA reads and writes memory behind the compiler's back. */
+#define BARRIER() __asm__ volatile("" ::: "memory")
+
+static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+static inline size_t size_of(const struct cryptotile_buffer *buffer) {
+    return buffer->length & CRYPTOTILE_BUFFER_LIMIT;
+}
+
+#endif

@@ -1,0 +1,96 @@
+"""An engine's table of operations as logic, and the checks that follow from it."""
+
+from typing import Any
+
+from amaranth import Module, Mux
+from amaranth.lib import data
+
+from ..engines import CHILD, Engine, Key, Operation, Status, Use
+from ..engines.logic import look_up
+from ..engines.shape import KEY_LIMIT
+from .slots import Refusal
+
+
+class _Need(data.Struct):
+    kind: 5
+    uses: 6
+
+
+class Rule(data.Struct):
+    """An operation that the engine lacks has no segments."""
+
+    segments: 3
+    pauses: 8
+    outputs: 1
+    keys: 2
+    needs: data.ArrayLayout(_Need, 2)
+    makes: 1
+    makes_child: 1
+    made: _Need
+
+
+def _need(key: Key) -> dict[str, int]:
+    return {"kind": key.kind, "uses": key.uses}
+
+
+def _rule(op: Operation) -> Any:
+    return Rule.const(
+        {
+            "segments": len(op.segments),
+            "pauses": op.pause_mask,
+            "outputs": bool(op.outputs),
+            "keys": len(op.keys),
+            "needs": [_need(key) for key in op.keys],
+            "makes": bool(op.makes),
+            "makes_child": op.makes == CHILD,
+            "made": _need(op.makes or CHILD),
+        }
+    )
+
+
+def rule_of(m: Module, engine: Engine, operation: Any) -> Any:
+    return look_up(m, "rule", operation, {op.code: _rule(op) for op in engine.operations}, Rule)
+
+
+def first_fault(*faults: tuple[Any, Any]) -> Any:
+    """Return the code of the first of ``faults`` whose condition holds, or OK."""
+    code: Any = Status.OK
+    for condition, fault in reversed(faults):
+        code = Mux(condition, fault, code)
+    return code
+
+
+def key_fault(answer: Any, need: Any, privilege: Any, plain_context: Any) -> Any:
+    """Why the key that the vault described cannot serve."""
+    label = answer.label
+    uses = need.uses | Mux(plain_context, Use.PLAIN_CONTEXT, 0)
+    return first_fault(
+        (~answer.found, Refusal.EMPTY_SLOT),
+        (privilege < label.owner, Refusal.NOT_OWNER),
+        (label.spec.kind != need.kind, Refusal.WRONG_KIND),
+        ((uses & ~label.spec.uses).any(), Refusal.USE_DENIED),
+    )
+
+
+def context_fault(answer: Any, binding: Any, privilege: Any) -> Any:
+    """Why the context that the vault described cannot be resumed."""
+    label = answer.label
+    return first_fault(
+        (~answer.found, Refusal.EMPTY_SLOT),
+        (privilege < label.owner, Refusal.NOT_OWNER),
+        ((label.spec.kind != 0) | (label.purpose.binding != binding), Status.BAD_CONTEXT),
+    )
+
+
+def new_key_fault(spec: Any, child: Any) -> Any:
+    """Why no key may have this description (key rules 3 and 5)."""
+
+    def mixed(uses: Any) -> Any:
+        return (uses & Use.DERIVE).any() & (uses != Use.DERIVE)
+
+    known_child = (child.uses & Use.PLAIN_CONTEXT).any()
+    return first_fault(
+        ((spec.length > KEY_LIMIT) | (child.length > KEY_LIMIT), Status.BAD_KEY_LENGTH),
+        ((spec.kind == 0) | (spec.uses == Use.DERIVE) & (child.kind == 0), Refusal.WRONG_KIND),
+        (mixed(spec.uses) | mixed(child.uses) | known_child, Refusal.USE_DENIED),
+    )

@@ -1,0 +1,16 @@
+"""What a tile is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..engines import Engine
+
+
+@dataclass(frozen=True)
+class TileProfile:
+    """Each of ``engines`` makes one engine, as a class or a ``functools.partial`` of one does."""
+
+    engines: tuple[Callable[[], Engine], ...]
+    key_slots: int = 16
+    context_slots: int = 8
+    """So many keyed jobs can be suspended at once."""

@@ -1,0 +1,57 @@
+"""What is known about a slot, and why the tile may refuse."""
+
+from amaranth.lib import data, enum
+
+from ..engines.shape import KEY_LIMIT
+
+SLOT_ROWS = KEY_LIMIT // 8
+MAX_SLOTS = 32
+
+
+class Refusal(enum.Enum, shape=6):
+    """Continues the numbers of ``engines.Status``."""
+
+    EMPTY_SLOT = 32
+    WRONG_KIND = 33
+    USE_DENIED = 34
+    NOT_OWNER = 35
+    VAULT_FULL = 36
+    BUS_ERROR = 37
+    OUTPUT_TOO_SMALL = 38
+    ABORTED = 39
+    ENGINE_FAULT = 40
+
+
+class Handle(data.Struct):
+    """Names a slot until it is erased. Zero names none."""
+
+    slot: range(MAX_SLOTS)
+    generation: 27
+
+
+class KeySpec(data.Struct):
+    kind: 5
+    uses: 6
+    length: range(KEY_LIMIT + 1)
+
+
+class Binding(data.Struct):
+    """The only job that a context may resume."""
+
+    socket: 3
+    operation: 6
+    segment: 3
+    key: range(MAX_SLOTS)
+
+
+class Purpose(data.Union):
+    child: KeySpec
+    """For a key: what it derives."""
+    binding: Binding
+    """For a context, which is of kind 0."""
+
+
+class Label(data.Struct):
+    spec: KeySpec
+    owner: 2
+    purpose: Purpose
