@@ -8,8 +8,15 @@ from pathlib import Path
 from . import tools
 from .cache import cached
 
-# Wide LUTs and the default placer each make XOR networks unroutable.
-_SYNTHESIS = "synth_ecp5 -nowidelut -top top -json top.json; tee -q -o cells.json stat -json"
+# Wide LUTs and the default placer each make XOR networks unroutable. And ABC lengthens paths that it
+# thinks have slack, so it is told the usual delay of a wire in a full chip, not the least.
+_SYNTHESIS = """
+synth_ecp5 -nowidelut -top top -run :map_luts
+abc9 -maxlut 4 -W 1000
+clean
+synth_ecp5 -nowidelut -run map_cells: -json top.json
+tee -q -o cells.json stat -json
+"""
 _PLACER = ["--placer", "static", "--timing-allow-fail", "--report", "timing.json"]
 
 

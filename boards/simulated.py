@@ -10,7 +10,7 @@ from ..soc import PROFILES, System, SystemProfile, cpu, firmware
 from . import tools
 from .cache import cached
 from .firmware import compile_firmware
-from .simulator import LIBRARY, Simulation, compile_design, convert
+from .simulator import LIBRARY, WITHOUT_RESET, Simulation, compile_design, convert
 
 ROM = "rom words"
 _LAYERS = ("models", "engines", "tile", "soc", "boards")
@@ -21,7 +21,7 @@ def _build(profile: SystemProfile, sources: Callable[[System], dict[str, str]]) 
     with tools.working(f"Elaborating the profile {profile.name}"):
         system = System(profile)
         design = {"top.il": convert(system), "cpu.v": cpu.verilog()}
-    return compile_design(design), compile_firmware(sources(system))
+    return compile_design(design, ports=WITHOUT_RESET), compile_firmware(sources(system))
 
 
 def _own_sources() -> list[bytes]:
@@ -62,12 +62,6 @@ class SimulatedBoard:
         self.simulation.write(ROM, rom)
         self._rx = self.simulation.stream("rx", is_source=True)
         self._tx = self.simulation.stream("tx", is_source=False)
-        self.reset()
-
-    def reset(self) -> None:
-        self.simulation["rst"] = 1
-        self.simulation.run(4)
-        self.simulation["rst"] = 0
 
     def write(self, data: bytes) -> None:
         self._rx.write(data)

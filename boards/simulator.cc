@@ -60,21 +60,22 @@ struct Simulation {
     std::vector<Stream> streams;
     std::unique_ptr<vcd_writer> vcd;
     uint64_t cycle = 0;
-    // Without feedback wires, one pass settles the logic and finds every register's next value.
-    bool single_pass = top->eval();
 
-    void settle() {
-        top->p_clk.set(false);
+    void settle(bool clock) {
+        top->p_clk.set(clock);
         top->step();
+        if (!vcd) return;
+        top->step();
+        vcd->sample(2 * cycle + clock);
     }
 
     bool tick(int watched, bool until_zero) {
         for (auto &stream : streams) stream.drive();
-        if (!single_pass || vcd) settle();
-        if (vcd) vcd->sample(2 * cycle);
-        top->p_clk.set(true);
-        top->prev_p_clk.set(false);
-        if (single_pass) top->eval();
+        if (SINGLE_PASS) {
+            top->eval();  // Settles the logic, and finds every register's next value.
+        } else {
+            settle(false);
+        }
 
         bool stop = false;
         for (size_t n = 0; n < streams.size(); n++) {
@@ -82,10 +83,10 @@ struct Simulation {
                 stop = !until_zero || *streams[n].payload->curr == 0;
             }
         }
-        single_pass ? void(top->commit()) : void(top->step());
-        if (vcd) {
-            top->step();
-            vcd->sample(2 * cycle + 1);
+        if (SINGLE_PASS) {
+            top->commit();
+        } else {
+            settle(true);
         }
         cycle++;
         return stop;
@@ -107,8 +108,6 @@ void sim_destroy(Simulation *sim) {
 void sim_objects(Simulation *sim, void (*found)(void *, const char *, cxxrtl_object *, size_t)) {
     cxxrtl_enum(sim->handle, nullptr, found);
 }
-
-void sim_settle(Simulation *sim) { sim->settle(); }
 
 int sim_add_stream(Simulation *sim, cxxrtl_object *valid, cxxrtl_object *ready,
                    cxxrtl_object *payload, bool is_source) {

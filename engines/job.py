@@ -104,7 +104,10 @@ class JobControl(Elaboratable):
 
 
 class KeyReader(Elaboratable):
-    """Turns an engine's ``key`` port into beats on ``o``, one segment for each key."""
+    """Turns an engine's ``key`` port into beats on ``o``, one segment for each key.
+
+    It asks for a beat only while ``o.ready`` is high, so it never starts on a key unbidden.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self._key = engine.key

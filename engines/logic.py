@@ -95,4 +95,4 @@ def sweep(m: Module, rows: int, name: str = "wipe") -> tuple[Signal, Signal]:
 def first_set(m: Module, bits: Any) -> Any:
     """Return ``bits`` with only the lowest that is set."""
     bits = named(m, "candidates", bits)
-    return named(m, "first", bits & -bits)[: len(bits)]
+    return named(m, "first", Cat(bit & ~bits[:n].any() for n, bit in enumerate(bits)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Const, Module, Signal, Value
 
 from .logic import gate, or_all
 
@@ -21,6 +21,7 @@ class StateMachine:
         self._active: dict[str, Signal] = {}
         self._moves: list[tuple[str, str, Signal]] = []
         self._aliases: dict[str, str] = {}
+        self._constants: dict[tuple[int, int], list[str]] = {}
         self._drivers: dict[int, tuple[Any, list[Any]]] = {}
 
     @contextmanager
@@ -47,8 +48,11 @@ class StateMachine:
 
     def set(self, target: Any, value: Any = 1) -> None:
         """Like ``drive``, but throughout the state, whatever conditions enclose this call."""
-        active = self._active[self._current]
-        self._drivers.setdefault(id(target), (target, []))[1].append(gate(active, value))
+        _, terms = self._drivers.setdefault(id(target), (target, []))
+        if isinstance(cast := Value.cast(value), Const):
+            self._constants.setdefault((id(target), cast.value), []).append(self._current)
+        else:
+            terms.append(gate(self._active[self._current], value))
 
     def close(self) -> None:
         m = self.m
@@ -61,4 +65,7 @@ class StateMachine:
         states = Signal(len(self._active), init=1)
         m.d.sync += states.eq(states & ~leaving | entering)
         m.d.comb += Cat(self._active.values()).eq(states)
+        for (target, value), names in self._constants.items():
+            mask = sum(1 << n for n, state in enumerate(self._active) if state in names)
+            self._drivers[target][1].append(gate((states & mask).any(), value))
         m.d.comb += [target.eq(or_all(values)) for target, values in self._drivers.values()]

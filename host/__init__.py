@@ -1,0 +1,34 @@
+"""The host's side: the device API, the command line, vectors, benchmarks and the test harness."""
+
+from cryptography.exceptions import InvalidSignature, InvalidTag
+
+from .device import Device, connect
+from .errors import (
+    DeviceBusy,
+    DeviceError,
+    DeviceFault,
+    DeviceRestarted,
+    DeviceUnavailable,
+    KeyRefused,
+    NotSupported,
+    VaultFull,
+)
+from .hasher import Hasher
+from .keys import Key
+
+__all__ = [
+    "Device",
+    "DeviceBusy",
+    "DeviceError",
+    "DeviceFault",
+    "DeviceRestarted",
+    "DeviceUnavailable",
+    "Hasher",
+    "InvalidSignature",
+    "InvalidTag",
+    "Key",
+    "KeyRefused",
+    "NotSupported",
+    "VaultFull",
+    "connect",
+]

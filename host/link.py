@@ -42,6 +42,8 @@ class Link:
         self.port, self._name = port, name
         self._session = self._sequence = 0
         self._unread = bytearray()
+        self.silent = False
+        """The last request got no answer."""
 
     def exchange(self, request: Request, *body: Any) -> tuple[ReplyHeader, bytes]:
         """Send a request until it is answered. ``HELLO`` starts a new session."""
@@ -53,7 +55,9 @@ class Link:
         waits: Sequence[float] = _FIRST_WAITS if request == Request.HELLO else _WAITS
         for wait in waits:
             self.port.write(data)
-            if reply := self._await_reply(wait):
+            reply = self._await_reply(wait)
+            self.silent = reply is None
+            if reply:
                 return reply
         raise DeviceUnavailable(
             f"{self._name} did not answer in {sum(waits)} s: is it running cryptotile's bitstream?"

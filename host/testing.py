@@ -10,20 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ..boards.simulator import Simulation, Stream, compile_design, convert
-from ..engines import Beat, Command, Engine, KeyBeat, Operation, Status, beats, key_beats
-from .jobs import Part, latest_cut, split
+from ..engines import Beat, Command, Engine, KeyBeat, Status, beats, key_beats
+from .jobs import Job, Part, latest_cut, split
 
-
-@dataclass(frozen=True)
-class Job:
-    """All that goes into an engine. ``random`` is what the DRBG answers, one item for each draw."""
-
-    operation: Operation
-    segments: tuple[bytes, ...]
-    keys: tuple[bytes, ...] = ()
-    length: int = 0
-    random: tuple[bytes, ...] = ()
-    allow_weak_key: bool = False
+__all__ = ["Bench", "Job", "Outcome", "Schedule"]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from amaranth import ClockSignal, Const, Instance, Module, ResetSignal, Signal
+from amaranth import ClockSignal, Const, Instance, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -45,6 +45,8 @@ class Cpu(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        in_reset = Signal(init=1)  # Its registers have no initial values.
+        m.d.sync += in_reset.eq(0)
         ports: dict[str, Any] = {}
         for name, bus in (("iBusWishbone", self.instructions), ("dBusWishbone", self.data)):
             for member in ("cyc", "stb", "we", "adr", "sel"):
@@ -55,7 +57,7 @@ class Cpu(wiring.Component):
         m.submodules.vexriscv = Instance(
             "VexRiscv",
             i_clk=ClockSignal(),
-            i_reset=ResetSignal(),
+            i_reset=in_reset,
             i_externalResetVector=Const(self._reset_address, 32),
             i_timerInterrupt=self.timer_irq,
             i_softwareInterrupt=Const(0, 1),

@@ -18,7 +18,7 @@ class SystemProfile:
     name: str
     tile: TileProfile
     ram_size: int = 64 * 1024
-    rom_size: int = 16 * 1024
+    rom_size: int = 32 * 1024
 
     def __post_init__(self) -> None:
         for memory, size, least in (("RAM", self.ram_size, 15), ("ROM", self.rom_size, 14)):
@@ -36,6 +36,7 @@ LITE = SystemProfile(
         )
     ),
     ram_size=32 * 1024,
+    rom_size=16 * 1024,
 )
 PROFILES = {profile.name: profile for profile in (FULL, LITE)}
 

@@ -12,6 +12,8 @@ from typing import Self
 
 VERSION = 1
 MAX_SOURCES = 8
+MONTE_CARLO_ITERATIONS = 1000
+MONTE_CARLO_CUSTOM_SIZE = 18
 
 
 class Request(enum.IntEnum):
@@ -21,12 +23,13 @@ class Request(enum.IntEnum):
     """``Slots``: erases all others."""
     IMPORT = 3
     """``Import``, then the key."""
-    ERASE = 4
-    """``Slot``."""
-    RUN = 5
+    RUN = 4
     """``Run``, then the length of each source, then their bytes. Answered by the output."""
-    SOFTWARE = 6
-    """``Software``, then the key and text. The benchmarks' plain C answers with its output."""
+    SOFTWARE = 5
+    """``Software``, then key, IV, AAD and text. The benchmarks' plain C answers with its output."""
+    MONTE_CARLO = 6
+    """``MonteCarlo``, the seed, then the IV or customisation string. Answered by the last output and
+    the next such string, with the next length as ``made``."""
 
 
 class FirmwareError(enum.IntEnum):
@@ -91,11 +94,6 @@ class Slots(Record):
 
 
 @dataclass(frozen=True)
-class Slot(Record):
-    handle: int
-
-
-@dataclass(frozen=True)
 class Import(Record):
     kind: int
     uses: int
@@ -119,12 +117,45 @@ class Run(Record):
 
 
 @dataclass(frozen=True)
+class MonteCarlo(Record):
+    """NIST's inner loop. Each message is the last ``window`` outputs, cut or padded to ``width``.
+    With a ``window`` of 0 it is AES's loop. Unless ``modulus`` is 0, the last 16 bits ``r`` of each
+    output choose the next one's length: ``least + r % modulus // divisor * step``."""
+
+    engine: int
+    code: int
+    key: int
+    segments: int
+    window: int
+    width: int
+    length: int
+    seed_size: int
+    least: int = 0
+    modulus: int = 0
+    divisor: int = 1
+    step: int = 1
+
+
+@dataclass(frozen=True)
 class Software(Record):
     algorithm: int
-    key_length: int
+    decrypt: int
+    key_size: int
+    iv_size: int
+    aad_size: int
 
 
 class Baseline(enum.IntEnum):
-    AES_CTR = 0
-    AES_GCM = 1
-    SHA256 = 2
+    ECB = 0
+    CBC = 1
+    CFB = 2
+    OFB = 3
+    CTR = 4
+    GCM = 5
+    CCM = 6
+    XTS = 7
+    CMAC = 8
+    SHA256 = 9
+    SHA512 = 10
+    SHA3_256 = 11
+    HMAC_SHA256 = 12

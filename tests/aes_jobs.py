@@ -21,7 +21,7 @@ def job(mode, backward, key, *, iv=b"", aad=b"", text=b"", tag=b"", length=0):
 
 def model(job):
     _, mode, direction = job.operation.name.split("_")
-    given = dict(zip((s.name for s in job.operation.segments), job.segments, strict=True))
+    given = job.named
     [key], text, tag = job.keys, given["text"], given.get("tag", b"")
     if mode == "cmac":
         expected = aes_modes.cmac(key, text, job.length)

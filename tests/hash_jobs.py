@@ -12,7 +12,7 @@ from cryptotile.models import hmac, kmac, sha3
 
 
 def model(job):
-    given = dict(zip((s.name for s in job.operation.segments), job.segments, strict=True))
+    given = job.named
     name, length, text = job.operation.name, job.length, given.get("text")
     stem = name.removesuffix("_sign").removesuffix("_verify")
     strength = int(re.findall(r"\d+", name)[-1])

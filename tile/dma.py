@@ -205,7 +205,9 @@ class Writer(_Channel):
 
         # Beats enter whole. After a short one the ring drains, and starts again from lane 0.
         beat = self.i.p
-        m.d.comb += self.i.ready.eq(~head[:3].any() & (level <= 8 * (_ROWS - 1)))
+        has_room = Signal()
+        m.d.sync += has_room.eq(level < 8 * (_ROWS - 2))
+        m.d.comb += self.i.ready.eq(~head[:3].any() & has_room)
         aligned_head = Cat(Const(0, 3), head[3:])
         entering = gate(fires(self.i), Const(8))
         m.d.comb += transfer.p.data.eq(self._ring(m, aligned_head, entering, beat.data, tail))

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from amaranth import Elaboratable, Module, Mux, Signal
+from amaranth import Elaboratable, Module, Mux, ResetInserter, Signal
 from amaranth.lib import stream
 
 from ..engines import Beat
+from ..engines.buffers import halved
 from ..engines.logic import fires
 from ..engines.shape import KEY_LIMIT
 from .slots import MAX_SLOTS, SLOT_ROWS, Handle, Label
@@ -60,26 +61,29 @@ class SlotWriter(Elaboratable):
         self.i = stream.Signature(Beat).create()
         self.for_context, self.label = Signal(), Signal(Label)
         self.commit, self.discard = Signal(), Signal()
-        self.idle, self.complete = Signal(), Signal()
+        self.idle, self.pending, self.complete = Signal(), Signal(), Signal()
         self.vault_full, self.overflow = Signal(), Signal()
         self.committed, self.handle = Signal(), Signal(Handle)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         port, request = self._port, self._port.request.p
-        length = Signal(range(KEY_LIMIT + 1))
+        length, inlet = Signal(range(KEY_LIMIT + 1)), Module()
+        m.submodules.inlet = ResetInserter(self.discard | self.committed)(inlet)
+        beats = halved(inlet, self.i)
         m.d.comb += [
+            self.pending.eq(beats.valid),
             request.row.eq(length[3:]),
-            request.data.eq(self.i.p.data),
+            request.data.eq(beats.p.data),
             request.label.eq(self.label),
             request.label.spec.length.eq(length),
             self.handle.eq(port.answer.handle),
         ]
         with m.FSM():
             with m.State("IDLE"):
-                m.d.comb += self.idle.eq(1)
+                m.d.comb += self.idle.eq(~beats.valid)
                 m.d.sync += length.eq(0)
-                with m.If(self.i.valid & ~self.discard):
+                with m.If(beats.valid & ~self.discard):
                     m.next = "RESERVE"
             with m.State("RESERVE"):
                 action = Mux(self.for_context, Action.RESERVE_CONTEXT, Action.RESERVE_KEY)
@@ -96,17 +100,17 @@ class SlotWriter(Elaboratable):
                 with m.Elif(length == KEY_LIMIT):
                     m.d.comb += self.overflow.eq(1)
                 with m.Else():
-                    m.d.comb += [port.request.valid.eq(self.i.valid), request.action.eq(Action.WRITE)]
-                    m.d.comb += self.i.ready.eq(port.request.ready)
-                    with m.If(fires(self.i)):
-                        m.d.sync += length.eq(length + self.i.p.size())
-                        with m.If(self.i.p.last):
+                    m.d.comb += [port.request.valid.eq(beats.valid), request.action.eq(Action.WRITE)]
+                    m.d.comb += beats.ready.eq(port.request.ready)
+                    with m.If(fires(beats)):
+                        m.d.sync += length.eq(length + beats.p.size())
+                        with m.If(beats.p.last):
                             m.next = "SETTLE"
             with m.State("SETTLE"):  # Lets the answer to the last write go by.
                 m.d.comb += self.complete.eq(1)
                 m.next = "COMPLETE"
             with m.State("COMPLETE"):
-                m.d.comb += [self.complete.eq(1), self.overflow.eq(self.i.valid)]
+                m.d.comb += [self.complete.eq(1), self.overflow.eq(beats.valid)]
                 with m.If(self.discard):
                     m.next = "DISCARD"
                 with m.Elif(self.commit):

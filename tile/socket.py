@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from amaranth import Array, Const, Elaboratable, Module, Mux, ResetInserter, Signal
-from amaranth.lib import stream
+from amaranth.lib import stream, wiring
 
 from ..engines import Beat, Engine, Status
+from ..engines.buffers import registered
 from ..engines.logic import fires, forward, gate, named, or_all
 from .data_path import DataPath
 from .dma_port import DmaPort
@@ -93,11 +94,11 @@ class Socket(Elaboratable):
             command.same_key.eq(kept & (job.rule.keys == 1) & (kept_slot == job.handles[0].slot)),
             reader.start.eq(job.running & engine.key.ready & (given < job.rule.keys)),
             reader.slot.eq(Mux(given[0], job.handles[1].slot, job.handles[0].slot)),
-            reader.length.eq(Mux(given[0], job.lengths[1], job.lengths[0])),
             *forward(reader.o, engine.key),
             engine.key.p.data.eq(reader.o.p.data),
             engine.key.p.length.eq(reader.length),
         ]
+        m.d.sync += reader.length.eq(Mux(given[0], job.lengths[1], job.lengths[0]))
         with m.If(fires(engine.command)):
             m.d.sync += given.eq(0)
             with m.If((job.rule.keys != 0) & ~command.same_key):
@@ -111,14 +112,9 @@ class Socket(Elaboratable):
         """A context from the vault comes first. A plain one is the first segment from software."""
         sink, context, source = stream.Signature(Beat).create(), self._context, self._data.source
         # The DMA's sums and the engine's would not fit in one cycle.
-        inlet = self.engine.i
-        m.d.comb += sink.ready.eq(~inlet.valid | inlet.ready)
-        with m.If(self.engine.zeroise):
-            m.d.sync += [inlet.valid.eq(0), inlet.payload.eq(0)]
-        with m.Elif(sink.ready):
-            m.d.sync += inlet.valid.eq(sink.valid)
-            with m.If(sink.valid):
-                m.d.sync += inlet.payload.eq(sink.payload)
+        inlet = Module()
+        m.submodules.inlet = ResetInserter(self.engine.zeroise)(inlet)
+        wiring.connect(m, registered(inlet, sink, ready_too=True), self.engine.i)
 
         restoring = Signal()
         expecting = ~job.paused & (job.segment != job.rule.segments)
@@ -152,9 +148,11 @@ class Socket(Elaboratable):
             if engine.has(name):
                 port = getattr(engine, name)
                 misrouted.append(port.valid & ~or_all(allowed for _, allowed in choices))
+                ready = or_all(allowed & sink.ready for sink, allowed in choices)
+                m.d.comb += port.ready.eq(ready & job.running)
                 for sink, allowed in choices:
                     with m.If(port.valid & allowed & job.running):
-                        m.d.comb += [*forward(port, sink), sink.p.eq(port.p)]
+                        m.d.comb += [sink.valid.eq(1), sink.p.eq(port.p)]
         # Each sink takes one port at a time, so a second would lose its beat.
         if engine.has("save") and engine.has("o"):
             misrouted.append(engine.save.valid & engine.o.valid)
@@ -272,6 +270,8 @@ class Socket(Elaboratable):
                 unread |= ~job.paused & (job.segment != rule.segments)
                 with m.If((code != Status.OK) & ((code != Status.INVALID_TAG) | ~store.idle)):
                     m.next = "FAIL"
+                with m.Elif(store.pending):
+                    pass
                 with m.Elif(unread | stores & ~store.complete):
                     fail(Refusal.ENGINE_FAULT)
                 with m.Elif(data.flushed & ~holds_context):

@@ -2,7 +2,6 @@
 
 from .engine import HashEngine, built_on
 from .hmac import SHORTEST_TAG
-from .kmac import LENGTH_LIMIT as KMAC_LENGTH_LIMIT
 from .scratch import STRING_LIMIT
 
-__all__ = ["KMAC_LENGTH_LIMIT", "SHORTEST_TAG", "STRING_LIMIT", "HashEngine", "built_on"]
+__all__ = ["SHORTEST_TAG", "STRING_LIMIT", "HashEngine", "built_on"]

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import stream
 
+from ..buffers import halved, registered
 from ..job import JobControl, KeyReader
 from ..logic import fires, forward, gate, named
 from ..shape import Beat, Command, Engine, Status
@@ -35,7 +37,7 @@ class Composer(StateMachine):
         self.code, self.block = code, block
         self._number = 0
         self._command = {name: getattr(inner.command.p, name) for name, _ in Command.as_shape()}
-        m.submodules.keys = self.keys = KeyReader(engine)
+        m.submodules.keys = keys = KeyReader(engine)
         m.submodules.packer = packer = Packer()
         self._status, self._hashing = Signal(Status), Signal()
         self._failure, self._storing, self._packing = Signal(Status), Signal(), Signal()
@@ -44,7 +46,15 @@ class Composer(StateMachine):
 
         # Each step chooses at most one source for ``piece``, and one place for it to go.
         self._literal, self._pad = Signal(Beat), Signal(8)
-        self._sources = {"input": job.i, "key": self.keys.o, "scratch": scratch.o, "hash": inner.o}
+        self._hashed, saved = registered(m, inner.o, ready_too=True), halved(m, inner.save)
+        message = registered(m, packer.o, ready_too=True)
+        wanted_key = stream.Signature(Beat).create()
+        self._sources = {
+            "input": job.i,
+            "key": halved(m, wanted_key),
+            "scratch": scratch.o,
+            "hash": self._hashed,
+        }
         self._chosen = {name: Signal(name=f"from_{name}") for name in self._sources}
         self._ends, self._always_valid, self.taken_elsewhere = Signal(), Signal(), Signal()
         self.piece, self.piece_valid, self.piece_ready = Signal(Beat), Signal(), Signal()
@@ -53,8 +63,9 @@ class Composer(StateMachine):
             payload |= gate(self._chosen[name], source.payload.as_value())
             valid |= self._chosen[name] & source.valid
             m.d.comb += source.ready.eq(self._chosen[name] & self.piece_ready)
+        m.d.comb += [*forward(keys.o, wanted_key, self._chosen["key"]), wanted_key.p.eq(keys.o.p)]
         with m.If(self._sending):
-            m.d.comb += [*forward(inner.o, engine.o), engine.o.p.eq(inner.o.p)]
+            m.d.comb += [*forward(self._hashed, engine.o), engine.o.p.eq(self._hashed.p)]
         self.piece_done = named(m, "piece_done", self.piece_valid & self.piece_ready & self.piece.last)
         m.d.comb += [
             self.piece.eq(payload),
@@ -68,18 +79,18 @@ class Composer(StateMachine):
             packer.i.p.eq(self.piece),
             packer.i.p.data.eq(self.piece.data ^ self._pad.replicate(8)),
             packer.i.p.last.eq(self.piece.last & (self._ends | self.piece.pause)),
-            *forward(packer.o, inner.i),
-            inner.i.p.eq(packer.o.p),
-            *forward(inner.save, engine.save),
-            engine.save.p.eq(inner.save.p),
-            inner.result.ready.eq(1),
+            *forward(message, inner.i),
+            inner.i.p.eq(message.p),
+            *forward(saved, engine.save),
+            engine.save.p.eq(saved.p),
+            inner.result.ready.eq(~self._hashed.valid & ~saved.valid),
         ]
         with m.If(fires(packer.i)):
             reached = named(m, "reached", self._place + self.piece.count)
-            m.d.sync += self._place.eq(Mux(reached >= 8 * block, reached - 8 * block, reached))
+            m.d.sync += self._place.eq(Mux(reached[3:] == block, reached[:3], reached))
         with m.If(fires(inner.command)):
             m.d.sync += [self._hashing.eq(1), self._place.eq(0)]
-        with m.If(inner.result.valid):
+        with m.If(fires(inner.result)):
             m.d.sync += self._hashing.eq(0)
             with m.If(inner.result.payload != Status.OK):
                 m.d.comb += job.finish.eq(1)
@@ -120,7 +131,7 @@ class Composer(StateMachine):
         """Add the last step of all, which waits for the hash."""
         self.label("finish")
         with self.step():
-            self.m.d.comb += self.inner.o.ready.eq(1)  # What is left after a tag of the wrong length.
+            self.m.d.comb += self._hashed.ready.eq(1)  # What is left after a tag of the wrong length.
             with self.m.If(~self._hashing):
                 self.m.d.comb += self.job.finish.eq(1)
 
@@ -201,12 +212,12 @@ class Composer(StateMachine):
             self.choose("input")
             self._pack(ends=1)
             self.set(self._sending)
-            with m.If(self.inner.result.valid):
+            with m.If(fires(self.inner.result)):
                 m.d.comb += self.job.finish.eq(1)
 
     def deliver(self, verifies: Any) -> None:
         """Send the hash's output, or compare it with the next segment. Then finish."""
-        m, ours, theirs = self.m, self.inner.o, self.job.i
+        m, ours, theirs = self.m, self._hashed, self.job.i
         with self.step():
             with m.If(verifies):
                 both = ours.valid & theirs.valid

@@ -1,8 +1,10 @@
 """The firmware's sources."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import fields
 
+from ...models import aes, sha2, sha3
 from ...tile import driver
 from .. import protocol
 from ..link import CHECKSUM_SIZE
@@ -17,6 +19,10 @@ _RUNTIME = ("start.S", "runtime.c", "runtime.h", "link.ld")
 def _record(record: type[protocol.Record]) -> str:
     name = re.sub("(?<!^)(?=[A-Z])", "_", record.__name__).lower()
     return f"struct frame_{name} {{ uint32_t {', '.join(f.name for f in fields(record))}; }};"
+
+
+def _table(name: str, bits: int, values: Iterable[int]) -> str:
+    return f"static const uint{bits}_t {name}[] = {{{', '.join(map(hex, values))}}};"
 
 
 def runtime_sources(system: System) -> dict[str, str]:
@@ -39,16 +45,32 @@ def runtime_sources(system: System) -> dict[str, str]:
 
 def sources(system: System) -> dict[str, str]:
     """Return the firmware that serves the host."""
+    present = {op.name for engine in system.tile.engines for op in engine.operations}
     header = driver.header(
         "protocol.h",
         [
             driver.define("protocol_version", protocol.VERSION),
             driver.define("max_sources", protocol.MAX_SOURCES),
+            driver.define("monte_carlo_iterations", protocol.MONTE_CARLO_ITERATIONS),
+            driver.define("monte_carlo_custom_size", protocol.MONTE_CARLO_CUSTOM_SIZE),
             driver.define("frame_capacity", (system.profile.ram_size - _WORKING_RAM) // 2),
         ],
+        [driver.define(f"has_{name}", name in present) for name in ("sha512", "sha3_256")],
         driver.constants("request_", protocol.Request),
         driver.constants("baseline_", protocol.Baseline),
         driver.constants("", protocol.FirmwareError),
         map(_record, protocol.Record.__subclasses__()),
     )
-    return driver.written_sources(__name__) | runtime_sources(system) | {"protocol.h": header}
+    tables = driver.header(
+        "baseline_tables.h",
+        [
+            _table("SBOX", 8, aes.SBOX),
+            _table("SHA512_K", 64, sha2.COMPRESS_512.k),
+            _table("SHA512_INITIAL", 64, sha2.HASHES["sha512"].initial),
+            _table("KECCAK_RC", 64, sha3.RC),
+            _table("KECCAK_RHO", 8, sha3.RHO),
+            _table("KECCAK_PI", 8, sha3.PI),
+        ],
+    )
+    generated = {"protocol.h": header, "baseline_tables.h": tables}
+    return driver.written_sources(__name__) | runtime_sources(system) | generated

@@ -1,3 +1,35 @@
-#include <stddef.h>
-#include "protocol.h"
-static inline int baseline_run(uint8_t *o, uint32_t *p, uint32_t *c, const struct frame_software *b, const uint8_t *i, size_t n) { (void)o,(void)p,(void)c,(void)b,(void)i,(void)n; return 1; }
+/* The engines' work in plain C, for the benchmarks to compare with. It looks up tables by key, so it
+ * is only ever given the benchmarks' public keys. */
+#ifndef BASELINE_H
+#define BASELINE_H
+
+#include "requests.h"
+
+/* Times the work alone: tables and key schedules are made before. */
+int baseline(struct reply *reply, const struct frame_software *body, struct rest rest);
+
+struct bytes {
+    const uint8_t *at;
+    size_t size;
+};
+
+struct baseline_job {
+    uint32_t algorithm, decrypt;
+    struct bytes key, iv, aad, text;
+    uint8_t *out;
+};
+
+/* Each returns the bytes of output, or 0 if it cannot take the job. */
+size_t baseline_aes_prepare(const struct baseline_job *job);
+size_t baseline_aes(const struct baseline_job *job);
+size_t baseline_hash(const struct baseline_job *job);
+
+static inline uint32_t load32(const uint8_t *p) {
+    return (uint32_t)p[0] << 24 | p[1] << 16 | p[2] << 8 | p[3];
+}
+
+static inline void store32(uint8_t *p, uint32_t word) {
+    p[0] = word >> 24, p[1] = word >> 16, p[2] = word >> 8, p[3] = word;
+}
+
+#endif

@@ -2,16 +2,11 @@
 
 #include "baseline.h"
 #include "cryptotile.h"
+#include "monte_carlo.h"
 #include "runtime.h"
 
 static struct cryptotile tile;
 static uint32_t session; /* Zero until a host says hello. */
-
-/* What follows a request's body. */
-struct rest {
-    uint8_t *bytes;
-    size_t size;
-};
 
 #define TIMED(reply, call)                                                                         \
     ({                                                                                             \
@@ -66,10 +61,7 @@ static int run(struct reply *reply, const struct frame_run *body, struct rest re
     }
     if (body->pause) sources[count - 1].length |= CRYPTOTILE_PAUSE;
 
-    struct cryptotile_operation operation;
-    operation.engine = body->engine;
-    operation.code = body->code;
-    operation.keys = 0;
+    struct cryptotile_operation operation = {.engine = body->engine, .code = body->code};
     struct cryptotile_job job = {
         .operation = &operation,
         .sources = sources,
@@ -87,18 +79,13 @@ static int run(struct reply *reply, const struct frame_run *body, struct rest re
     return error;
 }
 
-static int software(struct reply *reply, const struct frame_software *body, struct rest rest) {
-    return baseline_run(reply->bytes, &reply->header.produced, &reply->header.cycles, body,
-                        rest.bytes, rest.size);
-}
-
 static int dispatch(struct reply *reply, struct request *request, size_t size) {
     static const uint8_t body_sizes[] = {
         [CRYPTOTILE_REQUEST_KEEP] = sizeof request->keep,
         [CRYPTOTILE_REQUEST_IMPORT] = sizeof request->import,
-        [CRYPTOTILE_REQUEST_ERASE] = sizeof request->erase,
         [CRYPTOTILE_REQUEST_RUN] = sizeof request->run,
         [CRYPTOTILE_REQUEST_SOFTWARE] = sizeof request->software,
+        [CRYPTOTILE_REQUEST_MONTE_CARLO] = sizeof request->monte_carlo,
     };
     uint32_t kind = request->header.request;
     if (kind == CRYPTOTILE_REQUEST_HELLO) session = request->header.session;
@@ -112,9 +99,10 @@ static int dispatch(struct reply *reply, struct request *request, size_t size) {
     case CRYPTOTILE_REQUEST_HELLO: return hello(reply);
     case CRYPTOTILE_REQUEST_KEEP: return cryptotile_erase_slots(&tile, ~request->keep.mask);
     case CRYPTOTILE_REQUEST_IMPORT: return import(reply, &request->import, rest);
-    case CRYPTOTILE_REQUEST_ERASE: return TIMED(reply, cryptotile_erase(&tile, request->erase.handle));
     case CRYPTOTILE_REQUEST_RUN: return run(reply, &request->run, rest);
-    case CRYPTOTILE_REQUEST_SOFTWARE: return software(reply, &request->software, rest);
+    case CRYPTOTILE_REQUEST_SOFTWARE: return baseline(reply, &request->software, rest);
+    case CRYPTOTILE_REQUEST_MONTE_CARLO:
+        return monte_carlo(&tile, reply, &request->monte_carlo, rest);
     default: return CRYPTOTILE_BAD_REQUEST;
     }
 }

@@ -11,10 +11,10 @@ struct request {
     struct frame_request_header header;
     union {
         struct frame_slots keep;
-        struct frame_slot erase;
         struct frame_import import;
         struct frame_run run;
         struct frame_software software;
+        struct frame_monte_carlo monte_carlo;
     };
     uint8_t room[4 * CRYPTOTILE_MAX_SOURCES + CRYPTOTILE_FRAME_CAPACITY + CRYPTOTILE_CHECKSUM_SIZE];
 };
@@ -22,6 +22,12 @@ struct request {
 struct reply {
     struct frame_reply_header header;
     uint8_t bytes[CRYPTOTILE_FRAME_CAPACITY];
+};
+
+/* What follows a request's body. */
+struct rest {
+    uint8_t *bytes;
+    size_t size;
 };
 
 void requests_begin(struct reply *reply);

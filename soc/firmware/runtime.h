@@ -17,6 +17,12 @@ static inline void *uncached(void *address) {
     return (void *)((uintptr_t)address | (CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
 }
 
+/* Returns the cached address of what DMA has written, after emptying the whole data cache. */
+static inline const void *freshly_cached(const void *address) {
+    __asm__ volatile(".word 0x500f" ::: "memory");
+    return (void *)((uintptr_t)address & ~(CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
+}
+
 static inline uint32_t cycle_count(void) {
     uint32_t cycles;
     __asm__ volatile("csrr %0, mcycle" : "=r"(cycles) : : "memory");

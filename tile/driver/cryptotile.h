@@ -89,6 +89,7 @@ uint32_t cryptotile_take_interrupts(const struct cryptotile *tile);
 
 /* Whole messages */
 
+/* For SHA-2, SHA-3 and SHAKE, and for CRYPTOTILE_KECCAK_F1600 on 200 bytes. */
 CRYPTOTILE_CHECKED int cryptotile_hash(const struct cryptotile *tile, uint8_t *digest,
                                        size_t digest_size,
                                        const struct cryptotile_operation *operation,
@@ -125,6 +126,12 @@ CRYPTOTILE_CHECKED int cryptotile_verify_mac(const struct cryptotile *tile,
                                              const struct cryptotile_operation *operation,
                                              cryptotile_handle key, const uint8_t *text,
                                              size_t size, const uint8_t *tag, size_t tag_size);
+
+/* For HKDF. The child's kind, uses and length were fixed when `key` was made. */
+CRYPTOTILE_CHECKED int cryptotile_derive(const struct cryptotile *tile, cryptotile_handle *child,
+                                         const struct cryptotile_operation *operation,
+                                         cryptotile_handle key, const uint8_t *salt,
+                                         size_t salt_size, const uint8_t *info, size_t info_size);
 
 /* Messages in pieces of any size, interleaved with any other work */
 

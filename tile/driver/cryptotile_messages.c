@@ -19,9 +19,10 @@ static inline int run(const struct cryptotile *tile, const struct cryptotile_ope
 int cryptotile_mac(const struct cryptotile *tile, uint8_t *tag, size_t tag_size,
                    const struct cryptotile_operation *operation, cryptotile_handle key,
                    const uint8_t *text, size_t size) {
-    if (operation->segments != 1) return CRYPTOTILE_BAD_ARGUMENT;
-    struct cryptotile_buffer in = {text, size}, out = {tag, tag_size};
-    return run(tile, operation, key, tag_size, &in, &out, size | tag_size);
+    /* SHAKE has an empty segment after the text. */
+    if (operation->segments > (key ? 1 : 2)) return CRYPTOTILE_BAD_ARGUMENT;
+    struct cryptotile_buffer in[] = {{text, size}, {NULL, 0}}, out = {tag, tag_size};
+    return run(tile, operation, key, tag_size, in, &out, size | tag_size);
 }
 
 int cryptotile_hash(const struct cryptotile *tile, uint8_t *digest, size_t digest_size,
@@ -36,6 +37,19 @@ int cryptotile_verify_mac(const struct cryptotile *tile,
     if (operation->segments != 2 || !operation->verifies) return CRYPTOTILE_BAD_ARGUMENT;
     struct cryptotile_buffer in[] = {{text, size}, {tag, tag_size}};
     return run(tile, operation, key, tag_size, in, NULL, size | tag_size);
+}
+
+int cryptotile_derive(const struct cryptotile *tile, cryptotile_handle *child,
+                      const struct cryptotile_operation *operation, cryptotile_handle key,
+                      const uint8_t *salt, size_t salt_size, const uint8_t *info,
+                      size_t info_size) {
+    if (operation->segments != 2) return CRYPTOTILE_BAD_ARGUMENT;
+    if ((salt_size | info_size) > CRYPTOTILE_BUFFER_LIMIT) return CRYPTOTILE_TOO_LONG;
+    struct cryptotile_buffer in[] = {{salt, salt_size}, {info, info_size}};
+    struct cryptotile_job job = {.operation = operation, .sources = in, .key = key};
+    int error = cryptotile_run(tile, &job);
+    *child = job.made;
+    return error;
 }
 
 int cryptotile_cipher(const struct cryptotile *tile, uint8_t *out,

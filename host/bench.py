@@ -1,0 +1,125 @@
+"""Cycles through the C library, beside plain C on the same CPU."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..boards.tools import working
+from ..engines import Operation
+from ..soc import protocol
+from ..soc.protocol import Baseline, Request
+from .algorithms import OPERATIONS
+from .device import Device
+from .errors import DeviceFault
+from .jobs import in_order
+from .keys import kind_for
+
+T = TypeVar("T")
+BULK = 16 * 1024
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    operation: Operation
+    baseline: Baseline
+    target: float
+    """In cycles for each ``block`` bytes, or for all where that is 0."""
+    block: int = 0
+    size: int = BULK
+    key_size: int = 0
+    aad_size: int = 0
+
+
+def _aes(bits: int, mode: str, target: float, *, backward: bool = False, **short: int) -> Workload:
+    verb = "sign" if mode == "cmac" else "decrypt" if backward else "encrypt"
+    suffix = f"-{short['size']}" if short else f"-{verb}" * (mode in ("cbc", "cfb") or backward)
+    return Workload(
+        f"aes{bits}-{mode}{suffix}",
+        OPERATIONS[f"aes_{mode}_{verb}"],
+        Baseline[mode.upper()],
+        target,
+        block=0 if short else 16,
+        key_size=bits // 8 * (1 + (mode == "xts")),
+        **short,
+    )
+
+
+def _parallel_modes(bits: int, target: int) -> list[Workload]:
+    forward = [_aes(bits, mode, target) for mode in ("ecb", "ctr", "gcm", "xts")]
+    return forward + [_aes(bits, mode, target, backward=True) for mode in ("ecb", "cbc", "cfb")]
+
+
+_SHA256, _HMAC = OPERATIONS["sha256"], OPERATIONS["hmac_sha256_sign"]
+WORKLOADS = (
+    *_parallel_modes(128, 6),
+    *_parallel_modes(256, 8),
+    *(_aes(128, mode, 11) for mode in ("cbc", "cfb", "ofb", "cmac", "ccm")),
+    _aes(128, "ecb", 207, size=160),
+    _aes(128, "gcm", 400, size=51, aad_size=90),
+    _aes(128, "ccm", 313, size=24, aad_size=32),
+    _aes(128, "xts", 160, size=32),
+    Workload("sha256", _SHA256, Baseline.SHA256, 34, block=64),
+    Workload("sha512", OPERATIONS["sha512"], Baseline.SHA512, 84, block=128),
+    Workload("sha3_256", OPERATIONS["sha3_256"], Baseline.SHA3_256, 27, block=136),
+    Workload("sha256-1024", _SHA256, Baseline.SHA256, 750, size=1024),
+    Workload("hmac-sha256-1024", _HMAC, Baseline.HMAC_SHA256, 1000, size=1024, key_size=32),
+)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    bytes: int
+    cycles: int
+    software_cycles: int
+    block: int
+    target: float
+
+    @property
+    def rate(self) -> float:
+        """In the unit of the target."""
+        return self.cycles * self.block / self.bytes if self.block else self.cycles
+
+
+def select(items: Sequence[T], name_of: Callable[[T], str], wanted: Sequence[str]) -> list[T]:
+    """Return the items whose names contain one of ``wanted``, or all if that is empty."""
+    for word in wanted:
+        if not any(word.lower() in name_of(item) for item in items):
+            names = ", ".join(map(name_of, items))
+            raise ValueError(f"no benchmark's name contains {word!r}: there are {names}")
+    return [i for i in items if not wanted or any(w.lower() in name_of(i) for w in wanted)]
+
+
+def measure(device: Device, work: Workload, *, software: bool = True) -> Measurement:
+    """Time ``work`` on random data, after one short run that warms the caches and the key."""
+    session, operation = device.session, work.operation
+    sealed = work.baseline in (Baseline.GCM, Baseline.CCM)
+    has_iv = any(segment.name == "iv" for segment in operation.segments)
+    size = min(work.size, session.room // 1024 * 1024)
+    sizes = work.key_size, has_iv * (12 if sealed else 16), work.aad_size, size
+    secret, iv, aad, text = map(os.urandom, sizes)
+    length = {"aes": 16, "hmac": 32}.get(operation.name.partition("_")[0], 0)
+
+    keys = [device.import_key(kind_for(operation), secret) for _ in operation.keys]
+    slots = [key.slot for key in keys]
+    session.run(operation, in_order(operation, iv=iv, text=text[:16]), slots, length)
+    output, _ = session.run(operation, in_order(operation, iv=iv, aad=aad, text=text), slots, length)
+    cycles, software_cycles = session.cycles, 0
+    if software:
+        body = protocol.Software(work.baseline, operation.name.endswith("decrypt"), *sizes[:3])
+        with session.call():
+            header, same = session.request(work.name, Request.SOFTWARE, body, secret, iv, aad, text)
+        if same != output:
+            raise DeviceFault(f"{work.name}: the engine and the plain C disagree")
+        software_cycles = header.cycles
+    return Measurement(work.name, size, cycles, software_cycles, work.block, work.target)
+
+
+def run(device: Device, wanted: Sequence[str] = ()) -> Iterator[Measurement]:
+    present = [work for work in WORKLOADS if device.session.supports(work.operation)]
+    for work in select(present, lambda work: work.name, wanted):
+        with working(f"Timing {work.name}"):
+            measurement = measure(device, work)
+        yield measurement

@@ -1,0 +1,200 @@
+"""One connection to a device: its slots, and jobs of any size."""
+
+import struct
+import threading
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakSet
+
+from ..engines import Operation
+from ..engines.shape import KEY_LIMIT
+from ..soc import protocol
+from ..soc.protocol import FirmwareError, ReplyHeader, Request
+from ..tile.slots import MAX_SLOTS
+from ..tile.socket_registers import engine_id
+from .errors import DeviceError, DeviceRestarted, DeviceUnavailable, KeyRefused, NotSupported, error_for
+from .jobs import Data, Part, fitting_cuts, split
+from .link import Link
+from .ports import Port
+
+
+@dataclass(eq=False)
+class Slot:
+    """The claim on a key. Once nothing refers to it, the key is erased with the next call."""
+
+    handle: int
+    lost: str = ""
+    """Why the key is gone, if it is."""
+
+
+Context = bytes | int
+"""Where a job paused: its plain state, or the handle of its slot."""
+
+
+class Session:
+    def __init__(self, port: Port, name: str) -> None:
+        self.name, self.cycles = name, 0
+        self._link, self._lock = Link(port, name), threading.RLock()
+        self._slots = WeakSet[Slot]()
+        self._occupied: int | None = 0
+        """A mask of the device's key slots, or None after a call that may have left anything."""
+        self._depth, self._closed = 0, False
+        self._hello()
+
+    def _hello(self) -> None:
+        header, raw = self._link.exchange(Request.HELLO)
+        if header.status:
+            raise error_for(header.status, f"connecting to {self.name}")
+        self.device = protocol.Device.read(raw.ljust(protocol.Device.size(), b"\0"))
+        if self.device.version != protocol.VERSION:
+            raise DeviceUnavailable(
+                f"{self.name} speaks protocol {self.device.version}, not {protocol.VERSION}: "
+                "build its bitstream again"
+            )
+        offsets = range(protocol.Device.size(), len(raw), protocol.Engine.size())
+        engines = (protocol.Engine.read(raw, offset) for offset in offsets)
+        self.engines = {e.name: e.operations_high << 32 | e.operations_low for e in engines}
+        self._occupied = 0
+        self.room = self.device.capacity - 2 * KEY_LIMIT
+        """The text in one part, which leaves space for a context and a tag."""
+
+    def supports(self, operation: Operation) -> bool:
+        return bool(self.engines.get(engine_id(operation.engine), 0) >> operation.code & 1)
+
+    def require(self, operation: Operation) -> None:
+        if not self.supports(operation):
+            raise NotSupported(f"{operation.name}: this device's profile lacks it")
+
+    @contextmanager
+    def call(self) -> Generator[None]:
+        """Enclose one operation: count its cycles, and see that it leaks no slot if it breaks off."""
+        with self._lock:
+            if self._closed:
+                raise DeviceUnavailable(f"the connection to {self.name} is closed")
+            self._depth += 1
+            try:
+                if self._depth == 1:
+                    self._tidy()
+                    self.cycles = 0
+                yield
+            except BaseException:
+                self._occupied = None
+                raise
+            finally:
+                self._depth -= 1
+
+    def _tidy(self) -> None:
+        wanted = sum(1 << slot.handle % MAX_SLOTS for slot in self._slots)
+        if wanted != self._occupied:
+            self._occupied = None
+            self.request("freeing slots", Request.KEEP, protocol.Slots(wanted))
+            self._occupied = wanted
+
+    def request(self, doing: str, request: Request, *body: Any) -> tuple[ReplyHeader, bytes]:
+        header, output = self._link.exchange(request, *body)
+        self.cycles += header.cycles
+        if header.status == FirmwareError.NO_SESSION:
+            self._lose_all("the device has restarted since the key was made")
+            self._hello()
+        if header.status:
+            raise error_for(header.status, doing)
+        return header, output
+
+    def _lose_all(self, cause: str) -> None:
+        for slot in self._slots:
+            slot.lost = cause
+        self._slots.clear()
+
+    def claim(self, handle: int) -> Slot:
+        slot = Slot(handle)
+        self._slots.add(slot)
+        if self._occupied is not None:
+            self._occupied |= 1 << handle % MAX_SLOTS
+        return slot
+
+    def handle(self, slot: Slot) -> int:
+        if slot not in self._slots:
+            raise KeyRefused(f"the key's slot is empty: {slot.lost or 'it is on another device'}")
+        return slot.handle
+
+    def import_key(self, description: protocol.Import, secret: Data) -> Slot:
+        with self.call():
+            header, _ = self.request("importing the key", Request.IMPORT, description, secret)
+            return self.claim(header.made)
+
+    def erase(self, slot: Slot) -> None:
+        with self._lock:
+            if slot in self._slots:
+                self._slots.remove(slot)
+                slot.lost = "it has been erased"
+                with suppress(DeviceRestarted):  # Which has erased it too.
+                    self._tidy()
+
+    def run_part(
+        self,
+        operation: Operation,
+        part: Part,
+        context: Context | None,
+        slots: Sequence[Slot] = (),
+        length: int = 0,
+    ) -> tuple[bytes, Context]:
+        """Return the output, and the context if the part pauses, or else any new key's handle."""
+        sources = [context, *part.segments] if isinstance(context, bytes) else part.segments
+        sizes = [len(source) for source in sources]
+        if sum(sizes) > self.device.capacity:
+            raise ValueError(f"{operation.name}: the device takes {self.room} bytes of such input")
+        key, key2, *_ = *map(self.handle, slots), 0, 0
+        body = protocol.Run(
+            engine=engine_id(operation.engine),
+            code=operation.code,
+            key=key,
+            key2=key2,
+            length=length,
+            resume=context is not None,
+            segment=part.first,
+            context=context if isinstance(context, int) else 0,
+            pause=part.pause,
+            sources=len(sources),
+        )
+        lengths = struct.pack(f"<{len(sizes)}I", *sizes)
+        header, output = self.request(operation.name, Request.RUN, body, lengths, *sources)
+        if part.pause and not operation.keys:
+            return output[: -operation.context_size], output[-operation.context_size :]
+        return output, header.made
+
+    def run(
+        self,
+        operation: Operation,
+        segments: Sequence[Data],
+        slots: Sequence[Slot] = (),
+        length: int = 0,
+    ) -> tuple[bytes, Slot | None]:
+        """Run a whole job, in as many parts as it needs. Return its output and any new key.
+
+        Nothing is returned before the verdict.
+        """
+        with self.call():
+            self.require(operation)
+            outputs, context = list[bytes](), None
+            cuts = fitting_cuts(operation, [len(segment) for segment in segments], self.room)
+            for part in split([memoryview(segment) for segment in segments], cuts):
+                output, context = self.run_part(operation, part, context, slots, length)
+                outputs.append(output)
+            made = self.claim(context) if operation.makes and isinstance(context, int) else None
+            return b"".join(outputs), made
+
+    def close(self) -> None:
+        """Erase every key, if the device still answers, and let go of it."""
+        with self._lock:
+            if self._closed:
+                return
+            self._lose_all("its connection is closed")
+            try:
+                if not self._link.silent:
+                    with suppress(DeviceError):
+                        self._tidy()
+            finally:
+                self._closed = True
+                self._link.port.close()

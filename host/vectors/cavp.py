@@ -1,0 +1,173 @@
+"""NIST's CAVP response files, and the RFC vectors that pyca/cryptography keeps in the same form."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...models.hmac import HASHES
+from . import cases
+from .cases import Case, NotApplicable, Test, Unusable, VectorError, leading, whole_bytes
+
+
+@dataclass
+class _Record:
+    line: int
+    values: dict[str, str] = field(default_factory=dict[str, str])
+    lines: dict[str, int] = field(default_factory=dict[str, int])
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.values
+
+    def text(self, name: str) -> str:
+        if name not in self.values:
+            raise VectorError(f"the case has no {name}")
+        return self.values[name]
+
+    def number(self, name: str) -> int:
+        if not self.text(name).isdecimal():
+            raise VectorError(f"{name} on line {self.lines[name]} is not a number")
+        return int(self.values[name])
+
+    def hex(self, name: str, size: str = "", bits: bool = False) -> bytes:
+        """``size`` names the field with its length, if the file has that."""
+        text = self.text(name)
+        try:
+            data = bytes.fromhex(text)
+        except ValueError:
+            raise VectorError(f"{name} on line {self.lines[name]} is not hexadecimal") from None
+        if size not in self:
+            return data
+        return leading(data, whole_bytes(self.number(size)) if bits else self.number(size))
+
+
+_STARTS = ("count", "len")
+
+
+def _records(text: str) -> Iterator[_Record]:
+    """A case starts at ``Count`` or ``Len``, and also has the values given before its section's
+    first case. A section in brackets ends it."""
+    shared, current = _Record(0), None
+    for number, raw in enumerate(text.splitlines(), 1):
+        line = raw.strip()
+        if not line or line.startswith("#"):
+            continue
+        in_brackets = line.startswith("[") and line.endswith("]")
+        for item in line[1:-1].split(",") if in_brackets else [line]:
+            if not in_brackets and "=" not in item and item.upper() != "FAIL":
+                raise VectorError(f"line {number}: expected 'name = value', not {line[:40]!r}")
+            name, _, value = (part.strip() for part in item.partition("="))
+            name = name.lower()
+            if current and (in_brackets or name in _STARTS):
+                yield current
+                current = None
+            if name in _STARTS and not in_brackets:
+                current = _Record(number, dict(shared.values), dict(shared.lines))
+            if name in ("encrypt", "decrypt"):
+                name, value = "direction", name
+            record = current or shared
+            record.values[name], record.lines[name] = value, number
+    if current:
+        yield current
+
+
+_ALGORITHMS = {
+    "xts": "xts",
+    "ccm|^(dvpt|vadt|vnt|vpt|vtt)": "ccm",
+    r"gcm(?!-siv)": "gcm",
+    "cmac|800-38b": "cmac",
+    "hkdf": "hkdf",
+    "hmac(?!_drbg)": "hmac",
+    "drbg|ecdsa|siggen|sigver|keypair|pkv|kas|mqv|cdh|kdf|cfb[18](?!28)|tdes|3des": "",
+    "cfb128": "cfb",
+    "ecb": "ecb",
+    "cbc": "cbc",
+    "ofb": "ofb",
+    r"counter|\bctr": "ctr",
+    "sha": "hash",
+}
+
+
+def _identify(text: str, file_name: str) -> tuple[str, str]:
+    """Return the algorithm, and the words that say so: the opening comments and the file's name."""
+    comments = re.match(r"(?:\s*#.*)*", text)
+    title = f"{file_name}\n{comments[0] if comments else ''}".lower()
+    if re.search("3des|tdes", title):
+        return "", title
+    return next((name for words, name in _ALGORITHMS.items() if re.search(words, title)), ""), title
+
+
+def _hash_in(title: str) -> str:
+    found = re.search(r"shake-?(128|256)|sha-?(3[-_]\d{3}|512[/_]2\d\d|\d{3}|1)", title)
+    if not found:
+        raise Unusable("the hash is not implemented")
+    return f"shake_{found[1]}" if found[1] else cases.hash_name(f"sha{found[2]}")
+
+
+def _cipher(r: _Record, mode: str) -> cases.KnownAnswer:
+    decrypt, key = r.text("direction") == "decrypt", r.hex("key")
+    if mode != "xts":
+        iv = b"" if mode == "ecb" else r.hex("iv")
+        return cases.cipher(mode, decrypt, key, r.hex("plaintext"), r.hex("ciphertext"), iv)
+    tweak = r.hex("i") if "i" in r else r.number("dataunitseqnumber").to_bytes(16, "little")
+    pt, ct = (r.hex(name, "dataunitlen", bits=True) for name in ("pt", "ct"))
+    return cases.cipher(mode, decrypt, key, pt, ct, tweak)
+
+
+def _test(r: _Record, algorithm: str, title: str) -> Test:
+    rejected = "fail" in r or r.values.get("result", "").upper().startswith("F")
+    match algorithm:
+        case "gcm":
+            decrypt = rejected or r.lines.get("pt", 0) > r.lines.get("ct", 0)
+            pt, given = None if rejected else r.hex("pt"), {"iv": r.hex("iv"), "aad": r.hex("aad")}
+            return cases.aead("gcm", decrypt, r.hex("key"), pt, r.hex("ct"), r.hex("tag"), **given)
+        case "ccm":
+            pt = None if rejected else r.hex("payload", "plen")
+            sealed, size = r.hex("ct"), r.number("plen")
+            given = {"iv": r.hex("nonce"), "aad": r.hex("adata", "alen")}
+            ct, tag = sealed[:size], sealed[size:]
+            return cases.aead("ccm", "result" in r, r.hex("key"), pt, ct, tag, **given)
+        case "cmac":
+            text = r.hex("message") if "message" in r else r.hex("msg", "mlen")
+            tag = r.hex("output" if "output" in r else "mac")
+            valid = not rejected if "result" in r else None
+            return cases.mac("aes_cmac", r.hex("key"), tag, valid, text=text)
+        case "hmac":
+            name = _hash_in(title) if "l" not in r else f"sha{8 * r.number('l')}"
+            tag, text = r.hex("md" if "md" in r else "mac"), r.hex("msg")
+            return cases.mac(f"hmac_{name}", r.hex("key"), tag, None, text=text)
+        case "hkdf":
+            name, strings = cases.hash_name(r.text("hash")), (r.hex("salt"), r.hex("info"))
+            return cases.derived(name, r.hex("ikm"), r.hex("okm"), *strings)
+        case "hash":
+            name = _hash_in(title)
+            expected = r.hex("md") if name in HASHES or "md" in r else r.hex("output", "outputlen", True)
+            return cases.digest(name, expected, text=r.hex("msg", "len", bits=True))
+        case "":
+            raise Unusable("the algorithm is not implemented")
+        case mode:
+            known = _cipher(r, mode)
+            return cases.chained_cipher(known) if "mct" in title else known
+
+
+def _chain(records: list[_Record], title: str) -> Test:
+    name, first = _hash_in(title), records[0]
+    if not name.startswith("shake"):
+        return cases.chained_hash(name, first.hex("seed"), [r.hex("md") for r in records])
+    least, most = (first.number(f"{end}imum output length (bits)") for end in ("min", "max"))
+    outputs = [r.hex("output") for r in records]
+    return cases.chained_shake(name, first.hex("msg"), outputs, least, most)
+
+
+def read(text: str, file_name: str) -> Iterator[Case]:
+    algorithm, title = _identify(text, file_name)
+    records = list(_records(text))
+    is_chain = algorithm == "hash" and "monte" in title
+    for record in records[:1] if is_chain else records:
+        place = f"line {record.line}"
+        try:
+            test = _chain(records, title) if is_chain else _test(record, algorithm, title)
+        except Unusable as reason:
+            test = NotApplicable(str(reason))
+        except VectorError as error:
+            raise VectorError(f"{place}: {error}") from None
+        yield Case(place, test)
