@@ -1,17 +1,41 @@
-"""The area and clock rate of a core by itself."""
+"""The area and clock rate of cores by themselves."""
 
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
 
+from ..engines import AesCipher, AesEngine, AesPipeline, Ghash, Keccak, Sha2Hash
 from . import ecp5
 from .simulator import convert
 
 _PART = ["--85k", "--package", "CABGA381", "--speed", "6"]
 
 
-def measure(name: str, core: wiring.Component, aim_mhz: int) -> ecp5.Routed:
+@dataclass(frozen=True)
+class Core:
+    name: str
+    make: Callable[[], wiring.Component]
+    bits_per_cycle: float
+    """On long messages. The engines' tests assert the cycles that this comes from."""
+    aim_mhz: int = 70
+
+
+CORES = (
+    Core("aes128", partial(AesCipher, banks=2), 128 / 5),
+    Core("aes128-pipelined", AesPipeline, 128, aim_mhz=140),
+    Core("aes128-gcm", partial(AesEngine, ["gcm"]), 128 / 5),
+    Core("ghash", Ghash, 32, aim_mhz=100),
+    Core("sha256", partial(Sha2Hash, ["sha256"]), 512 / 33),
+    Core("sha512", partial(Sha2Hash, ["sha512"]), 1024 / 81),
+    Core("keccak", Keccak, 1088 / 24, aim_mhz=100),  # At the rate of SHA3-256.
+)
+
+
+def route(name: str, core: wiring.Component, aim_mhz: int) -> ecp5.Routed:
     """Route ``core`` on an LFE5U-85F-6, with a register on each port so that all paths count."""
     m = Module()
     m.submodules.core = core
@@ -28,3 +52,9 @@ def measure(name: str, core: wiring.Component, aim_mhz: int) -> ecp5.Routed:
             ports.append(outer)
     netlist, _ = ecp5.synthesise(name, {"top.il": convert(m, ports=ports)})
     return ecp5.route(name, netlist, [*_PART, "--freq", str(aim_mhz)])
+
+
+def measure(core: Core) -> dict[str, Any]:
+    routed = route(core.name, core.make(), core.aim_mhz)
+    speed = {"fmax_mhz": routed.fmax_mhz, "mbps": round(routed.fmax_mhz * core.bits_per_cycle)}
+    return {"name": core.name, **asdict(routed.used), **speed}

@@ -1,6 +1,6 @@
 """Cryptographic primitives, and the engines built from them. They speak only in streams."""
 
-from .aes import AesCipher, AesEngine
+from .aes import AesCipher, AesEngine, AesPipeline
 from .ghash import Ghash
 from .job import JobControl, KeyReader
 from .sha2 import Sha2Engine, Sha2Hash
@@ -25,6 +25,7 @@ __all__ = [
     "CHILD",
     "AesCipher",
     "AesEngine",
+    "AesPipeline",
     "Beat",
     "Command",
     "Engine",

@@ -1,9 +1,9 @@
 """Cycles through the C library, beside plain C on the same CPU."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from ..boards.tools import working
 from ..engines import Operation
@@ -15,8 +15,15 @@ from .errors import DeviceFault
 from .jobs import in_order
 from .keys import kind_for
 
-T = TypeVar("T")
 BULK = 16 * 1024
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+T = TypeVar("T", bound=_Named)
 
 
 @dataclass(frozen=True)
@@ -82,14 +89,22 @@ class Measurement:
         """In the unit of the target."""
         return self.cycles * self.block / self.bytes if self.block else self.cycles
 
+    def row(self) -> list[object]:
+        rate = f"{self.rate:.2f}" if self.block else ""
+        gain = f"{self.software_cycles / self.cycles:.0f}x"
+        return [self.name, self.bytes, self.cycles, rate, self.target, self.software_cycles, gain]
 
-def select(items: Sequence[T], name_of: Callable[[T], str], wanted: Sequence[str]) -> list[T]:
-    """Return the items whose names contain one of ``wanted``, or all if that is empty."""
-    for word in wanted:
-        if not any(word.lower() in name_of(item) for item in items):
-            names = ", ".join(map(name_of, items))
+
+def select(items: Sequence[T], wanted: Sequence[str]) -> Sequence[T]:
+    """Return for each of ``wanted`` the item of that name, or else those whose names contain it."""
+    chosen = dict[T, None]()
+    for word in map(str.lower, wanted):
+        found = [i for i in items if word == i.name] or [i for i in items if word in i.name]
+        if not found:
+            names = ", ".join(item.name for item in items)
             raise ValueError(f"no benchmark's name contains {word!r}: there are {names}")
-    return [i for i in items if not wanted or any(w.lower() in name_of(i) for w in wanted)]
+        chosen |= dict.fromkeys(found)
+    return list(chosen) or items
 
 
 def measure(device: Device, work: Workload, *, software: bool = True) -> Measurement:
@@ -117,9 +132,9 @@ def measure(device: Device, work: Workload, *, software: bool = True) -> Measure
     return Measurement(work.name, size, cycles, software_cycles, work.block, work.target)
 
 
-def run(device: Device, wanted: Sequence[str] = ()) -> Iterator[Measurement]:
-    present = [work for work in WORKLOADS if device.session.supports(work.operation)]
-    for work in select(present, lambda work: work.name, wanted):
+def run(device: Device, wanted: Sequence[Workload]) -> Iterator[Measurement]:
+    """Time those of ``wanted`` that the device's profile has, which must be at least one."""
+    for work in [w for w in wanted if device.session.supports(w.operation)] or wanted:
         with working(f"Timing {work.name}"):
             measurement = measure(device, work)
         yield measurement

@@ -30,12 +30,18 @@ class KeySchedule(wiring.Component):
 
     ``busy`` is high from a key's first beat until its last round key has gone. ``rounds`` is that
     key's Nr. A reset followed by an idle cycle leaves nothing of the key.
+
+    When ``relaxed`` it takes three cycles for each of those, and suits a clock twice as fast.
     """
 
     i: In(stream.Signature(CipherKey))
     o: Out(stream.Signature(RoundKey, always_ready=True))
     rounds: Out(4)
     busy: Out(1)
+
+    def __init__(self, *, relaxed: bool = False) -> None:
+        self._relaxed = relaxed
+        super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -48,10 +54,16 @@ class KeySchedule(wiring.Component):
         rcon = Signal(8)
 
         word = Signal(32)
-        step = named(m, "step", expanding | index[0] | self.i.valid)
-        substituted = sub_bytes(m, word, enable=step | (index == 0))
+        turn = Signal(3 if self._relaxed else 1, init=1)
+        m.d.sync += turn.eq(turn.rotate_left(1))
+        step = named(m, "step", turn[0] & (expanding | index[0] | self.i.valid))
+        if self._relaxed:
+            substituted = Signal(32, reset_less=True)
+            m.d.sync += substituted.eq(sub_bytes(m, w[0], enable=1))
+        else:
+            substituted = sub_bytes(m, word, enable=step | (index == 0))
         m.d.comb += [
-            self.i.ready.eq(~expanding & ~index[0]),
+            self.i.ready.eq(turn[0] & ~expanding & ~index[0]),
             self.o.p.data.eq(join(w[3::-1])),
             self.rounds.eq(10 + 2 * size),
             self.busy.eq((index != 0) | self.o.valid),
@@ -65,7 +77,8 @@ class KeySchedule(wiring.Component):
                 m.d.comb += word.eq(swap_bytes(self.i.p.data[:32]))
         with m.Elif(place == 0):
             m.d.comb += word.eq(oldest ^ substituted.rotate_left(8) ^ rcon.shift_left(24))
-            m.d.sync += rcon.eq(xtime(m, rcon))
+            with m.If(turn[0]):
+                m.d.sync += rcon.eq(xtime(m, rcon))
         with m.Elif(size[1] & (place == 4)):
             m.d.comb += word.eq(oldest ^ substituted)
         with m.Else():

@@ -25,6 +25,14 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter[str])
     """The cases that are not applicable, by reason."""
 
+    def __add__(self, other: "Tally") -> "Tally":
+        failures, skipped = self.failures + other.failures, self.skipped + other.skipped
+        return Tally(self.passed + other.passed, failures, skipped)
+
+    def __str__(self) -> str:
+        failed, skipped = len(self.failures), self.skipped.total()
+        return f"{self.passed} passed, {failed} failed, {skipped} not applicable"
+
 
 def _obstacle(device: Device, job: Job) -> str:
     op, named = job.operation, job.named

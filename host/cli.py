@@ -1,0 +1,184 @@
+"""The ``cryptotile`` command."""
+
+import json
+import logging
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+from rich.markup import escape
+
+from ..boards import bitstream, cores, tools
+from ..boards.catalogue import BOARDS, find_board
+from ..soc.profiles import find_profile
+from . import bench, demo, vectors
+from .algorithms import HASHES, find
+from .device import Device, connect
+from .errors import DeviceError
+from .terminal import StepHandler, complain, print_table, progress_bar
+
+_device_option = click.option(
+    "--device", help="sim, sim:FOLDER, a serial port or a URL. [default: $CRYPTOTILE_DEVICE or sim]"
+)
+_profile_option = click.option(
+    "--profile", default="full", help="What the simulator builds: full, lite or file.py:NAME."
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cryptotile")
+def cli() -> None:
+    """An open hardware root of trust: simulate it, build it, measure it and use it."""
+
+
+@cli.command("demo")
+@_device_option
+@_profile_option
+def demo_command(device: str | None, profile: str) -> None:
+    """Give each engine real work, and check it against cryptography."""
+    with connect(device, profile=profile) as dev:
+        rows = [
+            (name, "ok", demo.SIZE, cycles, round(8 * demo.SIZE * dev.clock_hz / cycles / 1e6))
+            for name, cycles in demo.run(dev)
+        ]
+        speed = f"Mbit/s at {dev.clock_hz / 1e6:g} MHz"
+    print_table([f"work on {dev.name}", "check", "bytes", "cycles", speed], rows, words=2)
+
+
+@cli.command("boards")
+def boards_command() -> None:
+    """List the boards, and the profiles that fit each."""
+    rows = (
+        (name, board.platform.device, ", ".join(board.profiles), board.capacity.luts)
+        for name, board in BOARDS.items()
+    )
+    print_table(["board", "FPGA", "profiles", "LUTs"], rows, words=3)
+
+
+@cli.command("build")
+@click.option("--board", required=True, help="One of those that 'cryptotile boards' lists.")
+@click.option("--profile", help="full, lite or file.py:NAME. [default: the largest that fits]")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="build")
+@click.option("--program", is_flag=True, help="Then load it with openFPGALoader.")
+def build_command(board: str, profile: str | None, out: Path, program: bool) -> None:
+    """Write cryptotile.bit and report.json, if the design meets timing."""
+    chosen = find_profile(profile or find_board(board).profiles[0])
+    if program:
+        bitstream.programmer()  # Better to miss it now than after routing.
+    report = bitstream.build(board, chosen, out)
+    click.echo(
+        f"{out / bitstream.BITSTREAM}: {chosen.name} at {report['clock_mhz']:g} MHz "
+        f"(Fmax {report['fmax_mhz']} MHz), {report['luts']:,} LUTs, {report['brams']} block RAMs"
+    )
+    if program:
+        bitstream.program(board, out / bitstream.BITSTREAM)
+
+
+def _hash_file(dev: Device, algorithm: str, length: int | None, name: str) -> str:
+    hasher = dev.hasher(algorithm)
+    hasher.output_length(length)
+    with click.open_file(name, "rb") as file, progress_bar() as bar:
+        task = bar.add_task(escape(name), total=os.fstat(file.fileno()).st_size or None)
+        while chunk := file.read(1 << 16):
+            hasher.update(chunk)
+            bar.advance(task, len(chunk))
+    return hasher.hexdigest(length)
+
+
+@cli.command("hash")
+@click.argument("algorithm")
+@click.argument("files", nargs=-1)
+@click.option("--length", type=int, help="Bytes of output, for SHAKE.")
+@_device_option
+@_profile_option
+def hash_command(
+    algorithm: str, files: tuple[str, ...], length: int | None, device: str | None, profile: str
+) -> int:
+    """Print what sha256sum and its kin print. With no file or -, read standard input."""
+    find("hash", algorithm, HASHES)
+    failed = False
+    with connect(device, profile=profile) as dev:
+        for name in files or ["-"]:
+            try:
+                digest = _hash_file(dev, algorithm, length, name)
+            except OSError as error:
+                complain(f"{name}: {error.strerror}")
+                failed = True
+                continue
+            shown = name.translate(str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r"}))
+            click.echo(b"\\" * (shown != name) + os.fsencode(f"{digest}  {shown}"))
+    return failed
+
+
+@cli.command("bench")
+@click.argument("names", nargs=-1)
+@click.option("--synth", is_flag=True, help="Place and route each core, for its area and Fmax.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@_device_option
+@_profile_option
+def bench_command(
+    names: tuple[str, ...], synth: bool, as_json: bool, device: str | None, profile: str
+) -> None:
+    """Count cycles beside plain C on the same CPU, for all benchmarks or those NAMES."""
+    if synth:
+        records = [cores.measure(core) for core in bench.select(cores.CORES, names)]
+        headings = ["core", "LUTs", "flip-flops", "block RAMs", "DSPs", "Fmax, MHz", "Mbit/s"]
+        rows = [list(record.values()) for record in records]
+    else:
+        wanted = bench.select(bench.WORKLOADS, names)
+        with connect(device, profile=profile) as dev:
+            measured = list(bench.run(dev, wanted))
+        records = [asdict(item) for item in measured]
+        headings = ["work", "bytes", "cycles", "per block", "target", "plain C", "gain"]
+        rows = [item.row() for item in measured]
+    if as_json:
+        click.echo(json.dumps(records, indent=2))
+    else:
+        print_table(headings, rows)
+
+
+@cli.command("acvp")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@_device_option
+@_profile_option
+def acvp_command(files: tuple[Path, ...], device: str | None, profile: str) -> None:
+    """Run NIST's ACVP JSON and CAVP .rsp files, plain or xz-compressed."""
+    read = [(path, vectors.read(path)) for path in files]
+    total = vectors.Tally()
+    with connect(device, profile=profile) as dev:
+        for path, cases in read:
+            with progress_bar() as bar:
+                tally = vectors.run(dev, bar.track(cases, description=escape(path.name)))
+            click.echo(f"{path}: {tally}")
+            for failure in tally.failures:
+                click.echo(f"  failed: {failure}")
+            for reason, count in tally.skipped.items():
+                click.echo(f"  not applicable: {count} ({reason})")
+            total += tally
+    if len(files) > 1:
+        click.echo(f"total: {total}")
+    if total.failures:
+        raise click.ClickException(f"{len(total.failures)} failed, first {total.failures[0]}")
+    if not total.passed:
+        raise click.ClickException("no case is applicable, so nothing was tested")
+
+
+def main() -> None:
+    tools.progress.addHandler(StepHandler())
+    tools.progress.setLevel(logging.INFO)
+    status = 1
+    try:
+        status = int(cli.main(sys.argv[1:] or ["--help"], "cryptotile", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        complain(error.format_message())
+        status = error.exit_code
+    except click.Abort:
+        complain("interrupted")
+        status = 130
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, DeviceError, tools.BuildError) as error:
+        complain(error)
+    sys.exit(status)
