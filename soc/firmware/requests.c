@@ -61,7 +61,8 @@ static int run(struct reply *reply, const struct frame_run *body, struct rest re
     }
     if (body->pause) sources[count - 1].length |= CRYPTOTILE_PAUSE;
 
-    struct cryptotile_operation operation = {.engine = body->engine, .code = body->code};
+    struct cryptotile_operation operation = {
+        .engine = body->engine, .code = body->code, .keys = !!body->key + !!body->key2};
     struct cryptotile_job job = {
         .operation = &operation,
         .sources = sources,

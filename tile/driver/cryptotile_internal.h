@@ -16,6 +16,8 @@
 /* DMA reads and writes memory behind the compiler's back. */
 #define BARRIER() __asm__ volatile("" ::: "memory")
 
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 static inline size_t size_of(const struct cryptotile_buffer *buffer) {

@@ -17,8 +17,8 @@ void cryptotile_open(struct cryptotile *tile, uintptr_t base) {
 
 static inline struct cryptotile_socket_registers *find(const struct cryptotile *tile,
                                                        uint32_t engine) {
-    for (uint32_t n = 0; tile->engines[n]; n++) {
-        if (tile->engines[n] == engine) return socket_at(tile, n);
+    for (uint32_t n = 0; n < CRYPTOTILE_MAX_SOCKETS; n++) {
+        if (tile->engines[n] == engine && engine) return socket_at(tile, n);
     }
     return NULL;
 }
@@ -42,23 +42,31 @@ uint32_t cryptotile_take_interrupts(const struct cryptotile *tile) {
     return pending;
 }
 
+/* A load holds up the two instructions after it, so all loads come before any store. */
 static inline __attribute__((always_inline)) int
 start(struct cryptotile_socket_registers *socket, const struct cryptotile_job *job, uint32_t flags) {
-    if (!socket) return CRYPTOTILE_NO_ENGINE;
-    if (socket->status & CRYPTOTILE_SOCKET_STATUS_BUSY) return CRYPTOTILE_BUSY;
+    if (RARELY(!socket)) return CRYPTOTILE_NO_ENGINE;
     BARRIER();
-    socket->sources = (uintptr_t)job->sources;
-    socket->destinations = (uintptr_t)job->destinations;
-    socket->key = job->key;
-    socket->length = job->length;
-    if (job->key2) socket->key2 = job->key2;
-    else if (job->operation->keys > 1) return CRYPTOTILE_EMPTY_SLOT;
-    if (job->flags & CRYPTOTILE_RESUME) {
+    const struct cryptotile_job given = *job;
+    uint32_t code = given.operation->code, keys = given.operation->keys;
+    BARRIER();
+    if (RARELY(socket->status & CRYPTOTILE_SOCKET_STATUS_BUSY)) return CRYPTOTILE_BUSY;
+    socket->sources = (uintptr_t)given.sources;
+    socket->destinations = (uintptr_t)given.destinations;
+    socket->key = given.key;
+    socket->length = given.length;
+    if (RARELY(keys > 1)) socket->key2 = job->key2;
+    if (RARELY(given.flags & CRYPTOTILE_RESUME)) {
         socket->context = job->context;
         flags |= PUT(job->segment, SOCKET_START_SEGMENT);
     }
-    socket->start = PUT(job->operation->code, SOCKET_START_OPERATION) | job->flags | flags;
+    socket->start = PUT(code, SOCKET_START_OPERATION) | given.flags | flags;
     return CRYPTOTILE_OK;
+}
+
+static int refuse(struct cryptotile_job *job, int error) {
+    job->produced = job->made = 0;
+    return error;
 }
 
 static __attribute__((noinline)) void wipe_output(struct cryptotile_job *job) {
@@ -72,27 +80,34 @@ static __attribute__((noinline)) void wipe_output(struct cryptotile_job *job) {
 static inline uint32_t await_idle(struct cryptotile_socket_registers *socket) {
     uint32_t status, polls = CRYPTOTILE_POLLS;
     do status = socket->status;
-    while (status & CRYPTOTILE_SOCKET_STATUS_BUSY && --polls);
+    while (--polls && status & CRYPTOTILE_SOCKET_STATUS_BUSY);
     return status;
 }
 
-static __attribute__((noinline)) int give_up(struct cryptotile_socket_registers *socket,
-                                             int error) {
+static int give_up(struct cryptotile_socket_registers *socket, int error) {
     socket->abort = 1;
     await_idle(socket);
     return error;
 }
 
+static __attribute__((noinline)) int fail(struct cryptotile_socket_registers *socket,
+                                          struct cryptotile_job *job, uint32_t status) {
+    int error = GET(status, SOCKET_STATUS_CODE);
+    if (status & CRYPTOTILE_SOCKET_STATUS_BUSY) error = give_up(socket, CRYPTOTILE_TIMEOUT);
+    job->produced = socket->produced;
+    wipe_output(job);
+    return refuse(job, error);
+}
+
 static inline __attribute__((always_inline)) int finish(struct cryptotile_socket_registers *socket,
                                                         struct cryptotile_job *job) {
     uint32_t status = await_idle(socket);
-    int error = GET(status, SOCKET_STATUS_CODE);
-    if (status & CRYPTOTILE_SOCKET_STATUS_BUSY) error = give_up(socket, CRYPTOTILE_TIMEOUT);
     BARRIER();
-    job->produced = socket->produced;
-    job->made = socket->made;
-    if (error) wipe_output(job); /* The verdict is public. */
-    return error;
+    if (RARELY(status)) return fail(socket, job, status); /* The verdict is public. */
+    uint32_t produced = socket->produced, made = socket->made;
+    job->produced = produced;
+    job->made = made;
+    return CRYPTOTILE_OK;
 }
 
 int cryptotile_start(const struct cryptotile *tile, const struct cryptotile_job *job) {
@@ -101,13 +116,13 @@ int cryptotile_start(const struct cryptotile *tile, const struct cryptotile_job 
 
 int cryptotile_finish(const struct cryptotile *tile, struct cryptotile_job *job) {
     struct cryptotile_socket_registers *socket = find(tile, job->operation->engine);
-    return socket ? finish(socket, job) : (int)CRYPTOTILE_NO_ENGINE;
+    return socket ? finish(socket, job) : refuse(job, CRYPTOTILE_NO_ENGINE);
 }
 
 int cryptotile_run(const struct cryptotile *tile, struct cryptotile_job *job) {
     struct cryptotile_socket_registers *socket = find(tile, job->operation->engine);
     int error = start(socket, job, 0);
-    return error ? error : finish(socket, job);
+    return error ? refuse(job, error) : finish(socket, job);
 }
 
 /* A place in a list of buffers. */
@@ -166,7 +181,7 @@ int cryptotile_run_direct(const struct cryptotile *tile, struct cryptotile_job *
         segments += (!job->operation->keys || job->flags & CRYPTOTILE_PLAIN_CONTEXT) - job->segment;
     }
     int error = start(socket, job, CRYPTOTILE_SOCKET_START_DIRECT);
-    if (error) return error;
+    if (error) return refuse(job, error);
 
     for (uint32_t polls = CRYPTOTILE_POLLS; !error; polls--) {
         if (!((status = socket->status) & CRYPTOTILE_SOCKET_STATUS_BUSY)) break;
