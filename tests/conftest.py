@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from cryptotile.host import connect
+
 settings.register_profile("ci", derandomize=True, deadline=None, database=None)
 settings.load_profile("ci")
 
@@ -10,3 +12,9 @@ def private_data_folder(tmp_path, monkeypatch):
     """Keep tests away from the user's own devices."""
     monkeypatch.setenv("CRYPTOTILE_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("CRYPTOTILE_DEVICE", raising=False)
+
+
+@pytest.fixture(scope="module")
+def dev(tmp_path_factory):
+    with connect(f"sim:{tmp_path_factory.mktemp('device')}") as device:
+        yield device

@@ -16,7 +16,7 @@ class AesPipeline(wiring.Component):
     """Computes ``models.aes.cipher``, or with ``decrypt`` its inverse, on big-endian blocks.
 
     ``key`` takes ``key_length`` bytes, eight at a time, the first in bits 0 to 7. It waits until
-    the pipeline is empty, and blocks wait for it. Nothing else stalls, so ``o`` is always ready.
+    the pipeline is empty, and blocks wait for it. Nothing else stalls, so ``o`` has no ``ready``.
 
     Latency: ``latency`` cycles, and a block in every cycle, for any key and data.
     Zeroise: as for an engine.
@@ -24,7 +24,7 @@ class AesPipeline(wiring.Component):
 
     key: "stream.Interface[Any]"
     i: "stream.Interface[Any]"
-    o: "stream.Interface[Any]"
+    o: Any
     zeroise: Signal
     zeroised: Signal
 
@@ -36,7 +36,7 @@ class AesPipeline(wiring.Component):
             {
                 "key": In(stream.Signature(64)),
                 "i": In(stream.Signature(128)),
-                "o": Out(stream.Signature(128, always_ready=True)),
+                "o": Out(wiring.Signature({"payload": Out(128), "valid": Out(1)})),
                 "zeroise": In(1),
                 "zeroised": Out(1),
             }
@@ -81,9 +81,10 @@ class AesPipeline(wiring.Component):
             # Idle stages hold the encryption of zeros, which is GCM's secret subkey.
             self.o.payload.eq(gate(in_flight[-1], state ^ last)),
         ]
+        complete = register("complete", schedule.o.valid & schedule.o.p.last)
         with m.If(fires(self.key)):
             m.d.sync += have_key.eq(0)
-        with m.Elif(register("complete", schedule.o.valid & schedule.o.p.last) & ~wiping):
+        with m.Elif(complete & ~wiping):
             m.d.sync += have_key.eq(~schedule.busy)
         m.d.comb += [
             *forward(self.key, schedule.i, empty & ~wiping),

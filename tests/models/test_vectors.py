@@ -1,0 +1,37 @@
+"""The models against published vectors."""
+
+import pytest
+from reference import answer, hash_checkpoints
+from vector_files import FILES
+
+from cryptotile.host import vectors
+
+CHAINS = [file for file in FILES if "Monte" in str(file.id)]
+
+
+def check_chain(path, checkpoints):
+    [case] = vectors.read(path)
+    expected = case.test.expected[:checkpoints]
+    assert len(expected) == checkpoints
+    assert tuple(got for _, got in zip(expected, hash_checkpoints(case.test), strict=False)) == expected
+
+
+@pytest.mark.parametrize("path", [file for file in FILES if file not in CHAINS])
+def test_every_byte_aligned_case(path):
+    cases = vectors.read(path)
+    skipped = [case for case in cases if isinstance(case.test, vectors.NotApplicable)]
+    assert {case.test.reason for case in skipped} <= {"not whole bytes"}
+    known = [case for case in cases if isinstance(case.test, vectors.KnownAnswer)]
+    assert len(known) == len(cases) - len(skipped) > 0
+    assert [case.place for case in known if not case.test.accepts(answer(case.test.job))] == []
+
+
+@pytest.mark.parametrize("path", CHAINS)
+def test_start_of_monte_carlo(path):
+    check_chain(path, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", CHAINS)
+def test_whole_monte_carlo(path):
+    check_chain(path, 100)

@@ -1,0 +1,170 @@
+"""A tile with RAM and no CPU. The test is the software, and can act in any cycle."""
+
+import struct
+from functools import cache, partial
+
+from amaranth import Module
+from amaranth.lib import wiring
+from probe import Probe
+
+from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.engines import AesEngine, Sha2Engine
+from cryptotile.soc.memories import Ram
+from cryptotile.tile import Privilege, Tile, TileProfile
+from cryptotile.tile.tile import socket_offset
+
+RAM, RAM_SIZE = 0x8000_0000, 4096
+MORE, PAUSE = 1 << 30, 1 << 31
+_ENGINES = (Probe, partial(AesEngine, ["gcm", "xts"]), partial(Sha2Engine, ["sha256"]))
+
+
+class BusError(Exception):
+    pass
+
+
+class _Design(wiring.Component):
+    def __init__(self):
+        self.tile = Tile(TileProfile(_ENGINES, key_slots=4, context_slots=2))
+        members = self.tile.signature.members
+        super().__init__({name: members[name] for name in members if not name.startswith("dma")})
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.tile = tile = self.tile
+        m.submodules.ram = ram = Ram(RAM_SIZE, masters=1, cached=0x1000, uncached=RAM)
+        wiring.connect(m, tile.dma, ram.masters[0])
+        for port in ("config", "draw", "random"):
+            wiring.connect(m, wiring.flipped(getattr(self, port)), getattr(tile, port))
+        m.d.comb += [tile.config_privilege.eq(self.config_privilege), self.irq.eq(tile.irq)]
+        return m
+
+
+@cache
+def _built():
+    design = _Design()
+    return design.tile, compile_design({"top.il": convert(design)})
+
+
+class Block:
+    """Registers by name. A value is a number, or a dictionary of fields."""
+
+    def __init__(self, rig, base, registers):
+        self._rig, self._base, self._placed = rig, base, {p.name: p for p in registers}
+
+    def __getitem__(self, name):
+        name, field = name if isinstance(name, tuple) else (name, None)
+        value = self._rig.access(self._base + self._placed[name].offset)
+        bits = self._placed[name].register.fields[field] if field else range(32)
+        return value % 2**bits.stop >> bits.start
+
+    def __setitem__(self, name, value):
+        placed = self._placed[name]
+        if isinstance(value, dict):
+            value = sum(n << placed.register.fields[field].start for field, n in value.items())
+        self._rig.access(self._base + placed.offset, value)
+
+
+class Rig:
+    def __init__(self):
+        tile, library = _built()
+        self.simulation = Simulation(library)
+        self.draw = self.simulation.stream("draw", is_source=False)
+        self.random = self.simulation.stream("random", is_source=True)
+        self.privilege = Privilege.SUPERVISOR
+        self.tile = Block(self, 0, tile.manager.registers)
+        self.sockets = {
+            s.engine.name: Block(self, socket_offset(s.number), s.registers) for s in tile.sockets
+        }
+        self._free = 0
+        self.simulation.run(2)
+        self.settle()
+
+    def access(self, offset, value=None, select=15):
+        simulation = self.simulation
+        request = {"adr": offset // 4, "we": value is not None, "dat_w": value or 0, "sel": select}
+        simulation["config_privilege"] = self.privilege.value
+        for name, level in (request | {"cyc": 1, "stb": 1}).items():
+            simulation[f"config__{name}"] = level
+        simulation.run()
+        answered = simulation["config__ack"]
+        simulation.run()
+        simulation["config__cyc"] = simulation["config__stb"] = simulation["config__dat_w"] = 0
+        if not answered and not simulation["config__ack"]:
+            raise BusError
+        return simulation["config__dat_r"]
+
+    def _await(self, block, register, *flags):
+        for _ in range(5000):
+            if not any(block[register, flag] for flag in flags):
+                return block[register, "code"]
+        raise AssertionError(f"{register} stays busy")
+
+    def settle(self):
+        """Wait for the vault, and return the code of its last command."""
+        return self._await(self.tile, "vault", "busy", "wiping")
+
+    def begin_key(self, kind, uses, length, child=None):
+        self.tile["key_child"] = child or 0
+        self.tile["key_begin"] = {"kind": kind, "uses": uses, "length": length}
+        return self.settle()
+
+    def add_to_key(self, secret):
+        for start in range(0, len(secret), 4):
+            self.tile["key_data"] = int.from_bytes(secret[start : start + 4], "little")
+
+    def import_key(self, kind, uses, secret, child=None):
+        assert self.begin_key(kind, uses, len(secret), child) == 0
+        self.add_to_key(secret)
+        self.tile["key_end"] = 1
+        assert self.settle() == 0
+        return self.tile["imported"]
+
+    def erase(self, handle):
+        self.tile["erase"] = handle
+        return self.settle()
+
+    @property
+    def memory(self):
+        return self.simulation.read("ram words")
+
+    def place(self, data, skew=0):
+        """Put ``data`` in RAM, ``skew`` bytes past a word's start, and return its address."""
+        start = -(-self._free // 8) * 8 + skew
+        self.simulation.write("ram words", self.memory[:start] + data)
+        self._free = start + len(data)
+        return RAM + start
+
+    def clear(self):
+        self._free = 0
+        self.simulation.write("ram words", bytes(RAM_SIZE))
+
+    def list_of(self, buffers):
+        return self.place(b"".join(struct.pack("<II", *buffer) for buffer in buffers))
+
+    def launch(self, op, sources, destinations, **given):
+        """Start a job on the lists at two addresses. ``given`` is registers and start's fields."""
+        socket = self.sockets[op.engine]
+        for name in ("key", "key2", "context", "length"):
+            socket[name] = given.pop(name, 0)
+        socket["sources"], socket["destinations"] = sources, destinations
+        socket["start"] = {"operation": op.code, **given}
+
+    def start(self, op, *segments, pause=False, room=128, **given):
+        buffers = [[self.place(segment), len(segment)] for segment in segments]
+        buffers[-1][1] |= PAUSE * pause
+        out = self.place(bytes(room))
+        self.launch(op, self.list_of(buffers), self.list_of([(out, room)]), **given)
+        return op, out
+
+    def wait(self, op):
+        return self._await(self.sockets[op.engine], "status", "busy")
+
+    def finish(self, started):
+        """Return the job's code, its output, and the handle that it made."""
+        op, out = started
+        code, socket = self.wait(op), self.sockets[op.engine]
+        return code, self.memory[out - RAM :][: socket["produced"]], socket["made"]
+
+    def run(self, op, *segments, **given):
+        self.clear()
+        return self.finish(self.start(op, *segments, **given))
