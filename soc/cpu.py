@@ -14,16 +14,20 @@ from ..tile.buses import config_bus
 @cache
 def verilog() -> str:
     """Return the ``Secure`` variant, whose bus errors are tied off until this wires them up."""
-    text = (files("pythondata_cpu_vexriscv") / "verilog/VexRiscv_Secure.v").read_text()
-    for bus in ("iBus", "dBus"):
-        tied = f"assign {bus}_rsp_payload_error = 1'b0;"
-        if text.count(tied) != 1:
-            raise RuntimeError(f"the VexRiscv's Verilog has changed: it lacks '{tied}'")
-        text = text.replace(
-            tied,
+    patches = {
+        f"assign {bus}_rsp_payload_error = 1'b0;": (
             f"reg {bus}_error; always @(posedge clk) {bus}_error <= {bus}Wishbone_ERR;\n"
-            f"  assign {bus}_rsp_payload_error = {bus}_error;",
+            f"  assign {bus}_rsp_payload_error = {bus}_error;"
         )
+        for bus in ("iBus", "dBus")
+    }
+    # An error in the last word of a line of instructions would also spoil the next line fetched.
+    patches["lineLoader_hadError <= 1'b1;"] = "lineLoader_hadError <= !lineLoader_fire;"
+    text = (files("pythondata_cpu_vexriscv") / "verilog/VexRiscv_Secure.v").read_text()
+    for old, new in patches.items():
+        if text.count(old) != 1:
+            raise RuntimeError(f"the VexRiscv's Verilog has changed: it lacks '{old}'")
+        text = text.replace(old, new)
     return text
 
 

@@ -43,9 +43,10 @@ def run():
         board = SimulatedBoard(library, compile_firmware(runtime | {"main.c": source}))
         reports = defaultdict(bytes)
         while "end" not in reports:
-            frame = board.read(timeout=0.3)
-            assert frame, f"the program hung after {list(reports)}"
+            frame = board.read(timeout=0.1)
+            assert frame and board.simulation.cycle < 10**7, f"it hung after {list(reports)}"
             name, _, payload = unframe(frame[:-1]).partition(b"\0")
+            assert not name.startswith(b"failed"), f"{name} with {payload.hex()} after {reports}"
             reports[name.decode()] += payload
         assert reports.pop("end") == number(0)
         return dict(reports)
@@ -80,6 +81,7 @@ def test_the_wrappers_meet_the_targets(run):
     limits = {w.name: w.target * (w.size / w.block if w.block else 1) for w in bench.WORKLOADS}
     cycles = {name: int.from_bytes(report, "little") for name, report in reports.items()}
     assert len(cycles) == 9
+    print(cycles)
     assert {name: count for name, count in cycles.items() if count > limits[name]} == {}
 
 

@@ -56,18 +56,20 @@ def header(name: str, *sections: Iterable[str]) -> str:
 
 def _operation(op: Operation) -> str:
     pauses = ", ".join(f"{{{segment.granule}, {segment.reserve}}}" for segment in op.segments)
-    counts = op.code, len(op.segments), len(op.keys), int(op.segments[-1].name == "tag")
+    names = [segment.name for segment in op.segments]
+    text = [*names, "text"].index("text")
+    counts = op.code, len(names), len(op.keys), int(names[-1] == "tag"), text
     fields = f"{engine_id(op.engine):#x}, {', '.join(map(str, counts))}, {{{pauses}}}"
-    names = ", ".join(segment.name for segment in op.segments)
     return (
         f"static const struct cryptotile_operation CRYPTOTILE_{op.name.upper()}[1] "
-        f"__attribute__((unused)) = {{{{{fields}}}}}; /* {names} */"
+        f"__attribute__((unused)) = {{{{{fields}}}}}; /* {', '.join(names)} */"
     )
 
 
 _OPERATION_TYPE = """struct cryptotile_operation {
     uint32_t engine;
     uint8_t code, segments, keys, verifies;
+    uint8_t text; /* The number of the segment of that name. */
     struct { uint16_t granule, reserve; } pauses[7];
 };"""
 

@@ -118,7 +118,7 @@ CRYPTOTILE_CHECKED int cryptotile_unseal(const struct cryptotile *tile, uint8_t 
                                          const uint8_t *ciphertext, size_t size,
                                          const uint8_t *tag);
 
-/* For CMAC and HMAC. */
+/* For CMAC, HMAC, and KMAC without a customisation string. */
 CRYPTOTILE_CHECKED int cryptotile_mac(const struct cryptotile *tile, uint8_t *tag, size_t tag_size,
                                       const struct cryptotile_operation *operation,
                                       cryptotile_handle key, const uint8_t *text, size_t size);

@@ -17,8 +17,9 @@ void cryptotile_open(struct cryptotile *tile, uintptr_t base) {
 
 static inline struct cryptotile_socket_registers *find(const struct cryptotile *tile,
                                                        uint32_t engine) {
+    if (RARELY(!engine)) return NULL;
     for (uint32_t n = 0; n < CRYPTOTILE_MAX_SOCKETS; n++) {
-        if (tile->engines[n] == engine && engine) return socket_at(tile, n);
+        if (tile->engines[n] == engine) return socket_at(tile, n);
     }
     return NULL;
 }
@@ -69,11 +70,11 @@ static int refuse(struct cryptotile_job *job, int error) {
     return error;
 }
 
-static __attribute__((noinline)) void wipe_output(struct cryptotile_job *job) {
-    for (const struct cryptotile_buffer *buffer = job->destinations; job->produced; buffer++) {
-        size_t size = smaller(job->produced, size_of(buffer));
+static void wipe_output(const struct cryptotile_buffer *buffer, size_t produced) {
+    for (; produced; buffer++) {
+        size_t size = smaller(produced, size_of(buffer));
         cryptotile_wipe((void *)buffer->address, size);
-        job->produced -= size;
+        produced -= size;
     }
 }
 
@@ -81,6 +82,7 @@ static inline uint32_t await_idle(struct cryptotile_socket_registers *socket) {
     uint32_t status, polls = CRYPTOTILE_POLLS;
     do status = socket->status;
     while (--polls && status & CRYPTOTILE_SOCKET_STATUS_BUSY);
+    BARRIER();
     return status;
 }
 
@@ -91,23 +93,36 @@ static int give_up(struct cryptotile_socket_registers *socket, int error) {
 }
 
 static __attribute__((noinline)) int fail(struct cryptotile_socket_registers *socket,
-                                          struct cryptotile_job *job, uint32_t status) {
+                                          const struct cryptotile_buffer *output, uint32_t status) {
     int error = GET(status, SOCKET_STATUS_CODE);
     if (status & CRYPTOTILE_SOCKET_STATUS_BUSY) error = give_up(socket, CRYPTOTILE_TIMEOUT);
-    job->produced = socket->produced;
-    wipe_output(job);
-    return refuse(job, error);
+    wipe_output(output, socket->produced);
+    return error;
 }
 
 static inline __attribute__((always_inline)) int finish(struct cryptotile_socket_registers *socket,
                                                         struct cryptotile_job *job) {
     uint32_t status = await_idle(socket);
-    BARRIER();
-    if (RARELY(status)) return fail(socket, job, status); /* The verdict is public. */
+    if (RARELY(status)) { /* The verdict is public. */
+        job->produced = job->made = 0;
+        return fail(socket, job->destinations, status);
+    }
     uint32_t produced = socket->produced, made = socket->made;
     job->produced = produced;
     job->made = made;
     return CRYPTOTILE_OK;
+}
+
+int cryptotile_run_whole(const struct cryptotile *tile, const struct cryptotile_operation *operation,
+                         cryptotile_handle key, uint32_t length,
+                         const struct cryptotile_buffer *sources,
+                         const struct cryptotile_buffer *destinations) {
+    struct cryptotile_socket_registers *socket = find(tile, operation->engine);
+    const struct cryptotile_job job = {operation, sources, destinations, key, .length = length};
+    int error = start(socket, &job, 0);
+    if (error) return error;
+    uint32_t status = await_idle(socket);
+    return RARELY(status) ? fail(socket, destinations, status) : (int)CRYPTOTILE_OK;
 }
 
 int cryptotile_start(const struct cryptotile *tile, const struct cryptotile_job *job) {
@@ -195,8 +210,11 @@ int cryptotile_run_direct(const struct cryptotile *tile, struct cryptotile_job *
         if (!polls) error = CRYPTOTILE_TIMEOUT;
     }
     error = error ? give_up(socket, error) : (int)GET(status, SOCKET_STATUS_CODE);
+    if (error) {
+        wipe_output(job->destinations, produced);
+        return refuse(job, error);
+    }
     job->produced = produced;
     job->made = socket->made;
-    if (error) wipe_output(job);
-    return error;
+    return CRYPTOTILE_OK;
 }

@@ -5,38 +5,43 @@
 static inline int run(const struct cryptotile *tile, const struct cryptotile_operation *operation,
                       cryptotile_handle key, size_t length, const struct cryptotile_buffer *sources,
                       const struct cryptotile_buffer *destinations, size_t sizes) {
-    if (sizes > CRYPTOTILE_BUFFER_LIMIT) return CRYPTOTILE_TOO_LONG;
-    struct cryptotile_job job;
-    job.operation = operation;
-    job.sources = sources;
-    job.destinations = destinations;
-    job.key = key;
-    job.length = length;
-    job.key2 = job.flags = 0;
-    return cryptotile_run(tile, &job);
+    if (RARELY(sizes > CRYPTOTILE_BUFFER_LIMIT)) return CRYPTOTILE_TOO_LONG;
+    return cryptotile_run_whole(tile, operation, key, length, sources, destinations);
+}
+
+/* Strings before the text, as in KMAC, are empty. After it comes the tag, or SHAKE's empty segment. */
+static inline int run_on_text(const struct cryptotile *tile,
+                              const struct cryptotile_operation *operation, cryptotile_handle key,
+                              const uint8_t *text, size_t size, const uint8_t *tag, size_t tag_size,
+                              int verifies) {
+    uint32_t before = operation->text;
+    if (before > 2 || operation->segments > before + 2 || operation->verifies != verifies) {
+        return CRYPTOTILE_BAD_ARGUMENT;
+    }
+    struct cryptotile_buffer in[4], out = {tag, tag_size};
+    in[0].length = in[1].length = 0;
+    in[2] = (struct cryptotile_buffer){text, size};
+    in[3] = (struct cryptotile_buffer){tag, verifies ? tag_size : 0};
+    return run(tile, operation, key, tag_size, in + 2 - before, verifies ? NULL : &out,
+               size | tag_size);
 }
 
 int cryptotile_mac(const struct cryptotile *tile, uint8_t *tag, size_t tag_size,
                    const struct cryptotile_operation *operation, cryptotile_handle key,
                    const uint8_t *text, size_t size) {
-    /* SHAKE has an empty segment after the text. */
-    if (operation->segments > (key ? 1 : 2)) return CRYPTOTILE_BAD_ARGUMENT;
-    struct cryptotile_buffer in[] = {{text, size}, {NULL, 0}}, out = {tag, tag_size};
-    return run(tile, operation, key, tag_size, in, &out, size | tag_size);
+    return run_on_text(tile, operation, key, text, size, tag, tag_size, 0);
 }
 
 int cryptotile_hash(const struct cryptotile *tile, uint8_t *digest, size_t digest_size,
                     const struct cryptotile_operation *operation, const uint8_t *text,
                     size_t size) {
-    return cryptotile_mac(tile, digest, digest_size, operation, 0, text, size);
+    return run_on_text(tile, operation, 0, text, size, digest, digest_size, 0);
 }
 
 int cryptotile_verify_mac(const struct cryptotile *tile,
                           const struct cryptotile_operation *operation, cryptotile_handle key,
                           const uint8_t *text, size_t size, const uint8_t *tag, size_t tag_size) {
-    if (operation->segments != 2 || !operation->verifies) return CRYPTOTILE_BAD_ARGUMENT;
-    struct cryptotile_buffer in[] = {{text, size}, {tag, tag_size}};
-    return run(tile, operation, key, tag_size, in, NULL, size | tag_size);
+    return run_on_text(tile, operation, key, text, size, tag, tag_size, 1);
 }
 
 int cryptotile_derive(const struct cryptotile *tile, cryptotile_handle *child,

@@ -1,8 +1,9 @@
-/* The benchmarks time cryptotile_run. These are the same short messages through its wrappers. */
+/* The benchmarks time cryptotile_run. These are the same short messages through its wrappers.
+ * The program must stay within the 4 KiB of the instruction cache, or that is never warm. */
 #include "testing.h"
 
 #define TIME(name, call)                                                                           \
-    for (int warm = 0; warm < 2; warm++) {                                                         \
+    for (volatile int warm = 0; warm < 2; warm++) {                                                \
         uint32_t started = cycle_count();                                                          \
         int result = (call);                                                                       \
         uint32_t cycles = cycle_count() - started;                                                 \

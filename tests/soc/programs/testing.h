@@ -7,7 +7,7 @@ static DMA_MEMORY uint8_t frame_memory[4200], text_memory[16384], out_memory[163
 #define TEXT ((uint8_t *)uncached(text_memory))
 #define OUT ((uint8_t *)uncached(out_memory))
 
-static void report(const char *name, const void *bytes, size_t size) {
+static __attribute__((noinline)) void report(const char *name, const void *bytes, size_t size) {
     uint8_t *frame = uncached(frame_memory), *at = frame;
     do *at++ = *name;
     while (*name++);
@@ -15,7 +15,9 @@ static void report(const char *name, const void *bytes, size_t size) {
     link_send(frame, at + size - frame);
 }
 
-static void report_number(const char *name, uint32_t number) { report(name, &number, 4); }
+static __attribute__((noinline)) void report_number(const char *name, uint32_t number) {
+    report(name, &number, 4);
+}
 
 #define OK(call)                                                                                   \
     do {                                                                                           \
@@ -38,4 +40,5 @@ int main(void) {
     for (size_t n = 0; n < 4096; n++) TEXT[n] = n * n + (n >> 5);
     test();
     report_number("end", tile.registers->live);
+    return 0;
 }
