@@ -8,8 +8,8 @@ from pathlib import Path
 from . import tools
 from .cache import cached
 
-# Wide LUTs and the default placer each make XOR networks unroutable. And ABC lengthens paths that it
-# thinks have slack, so it is told the usual delay of a wire in a full chip, not the least.
+# Wide LUTs and the default placer each make XOR networks unroutable. And ABC lengthens paths that
+# it thinks have slack, so it is told the usual delay of a wire in a full chip, not the least.
 _SYNTHESIS = """
 synth_ecp5 -nowidelut -top top -run :map_luts
 abc9 -maxlut 4 -W 1000

@@ -76,10 +76,14 @@ def compile_design(sources: dict[str, str], *, ports: str = "", trace: bool = Fa
 
     def build(folder: Path) -> None:
         with tools.working("Translating the design to C++"):
-            tools.yosys(sources | {"simulator.cc": glue, "output_wire.sv": _OUTPUT_WIRE}, script, folder)
+            tools.yosys(
+                sources | {"simulator.cc": glue, "output_wire.sv": _OUTPUT_WIRE}, script, folder
+            )
             mode = f"-DSINGLE_PASS={_specialise(folder / 'design.cc', trace):d}"
         with tools.working("Compiling the simulator (up to two minutes)"):
-            tools.run("c++", *_FLAGS, mode, f"-I{runtime}", "simulator.cc", "-o", LIBRARY, cwd=folder)
+            tools.run(
+                "c++", *_FLAGS, mode, f"-I{runtime}", "simulator.cc", "-o", LIBRARY, cwd=folder
+            )
         for product in folder.iterdir():
             if product.name != LIBRARY:
                 product.unlink()

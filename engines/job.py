@@ -52,7 +52,9 @@ class JobControl(Elaboratable):
         segments = {op.code: len(op.segments) for op in table}
         pauses = {op.code: op.pause_mask for op in table}
         count = look_up(m, "segments", offered.operation, segments, 3)
-        resumable = look_up(m, "pauses", offered.operation, pauses, 8).bit_select(offered.segment, 1)
+        resumable = look_up(m, "pauses", offered.operation, pauses, 8).bit_select(
+            offered.segment, 1
+        )
 
         left = Signal(4)  # Segments still to come, a context among them.
         more = Signal()
@@ -63,7 +65,9 @@ class JobControl(Elaboratable):
 
         with m.If(fires(engine.command)):
             for register, values in self._decoded:
-                m.d.sync += register.eq(look_up(m, "entry", offered.operation, values, len(register)))
+                m.d.sync += register.eq(
+                    look_up(m, "entry", offered.operation, values, len(register))
+                )
             skipped = Mux(offered.segment < count, offered.segment, count)
             m.d.sync += [
                 self.command.eq(offered),

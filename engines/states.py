@@ -43,7 +43,7 @@ class StateMachine:
         self._moves.append((self._current, state, self._now()))
 
     def drive(self, target: Any, value: Any = 1) -> None:
-        """Drive ``target`` here. It is zero wherever nothing does. Pass the same object each time."""
+        """Drive ``target`` here. It is zero wherever nothing does. Always pass the same object."""
         self._drivers.setdefault(id(target), (target, []))[1].append(gate(self._now(), value))
 
     def set(self, target: Any, value: Any = 1) -> None:

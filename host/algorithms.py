@@ -36,7 +36,7 @@ def _bare(name: str) -> str:
 
 
 def find(what: str, name: str, table: Mapping[str, T]) -> tuple[str, T]:
-    """Look ``name`` up whatever its case and punctuation, so that SHA2-512/256 is ``sha512_256``."""
+    """Look ``name`` up whatever its case and punctuation, so SHA2-512/256 is ``sha512_256``."""
     wanted = _bare(re.sub("(?i)sha2[-_](?=[0-9]{3})", "sha", str(name)))
     for known, item in table.items():
         if _bare(known) == wanted:

@@ -120,7 +120,9 @@ def measure(device: Device, work: Workload, *, software: bool = True) -> Measure
     keys = [device.import_key(kind_for(operation), secret) for _ in operation.keys]
     slots = [key.slot for key in keys]
     session.run(operation, in_order(operation, iv=iv, text=text[:16]), slots, length)
-    output, _ = session.run(operation, in_order(operation, iv=iv, aad=aad, text=text), slots, length)
+    output, _ = session.run(
+        operation, in_order(operation, iv=iv, aad=aad, text=text), slots, length
+    )
     cycles, software_cycles = session.cycles, 0
     if software:
         body = protocol.Software(work.baseline, operation.name.endswith("decrypt"), *sizes[:3])

@@ -82,11 +82,15 @@ class Device:
         derived_bits: int | None = None,
         derived_uses: str | Iterable[str] | None = None,
     ) -> keys.Key:
-        """Put a key into the vault. ``uses`` narrows it, as the others fix an HKDF key's children."""
-        return keys.import_key(self.session, kind, secret, uses, derives, derived_bits, derived_uses)
+        """Put a key into the vault. ``uses`` narrows it; the rest fix an HKDF key's children."""
+        return keys.import_key(
+            self.session, kind, secret, uses, derives, derived_bits, derived_uses
+        )
 
 
-def connect(device: str | os.PathLike[str] | None = None, *, profile: str | SystemProfile = "full") -> Device:
+def connect(
+    device: str | os.PathLike[str] | None = None, *, profile: str | SystemProfile = "full"
+) -> Device:
     """Open ``sim``, ``sim:FOLDER``, a serial port or a pyserial URL.
 
     The default is ``$CRYPTOTILE_DEVICE``, then ``sim``. ``profile`` is what the simulator builds.

@@ -13,7 +13,7 @@ OUTPUT_LIMIT = 2**30
 
 
 class Hasher:
-    """Has the methods of ``hashlib``'s objects. SHAKE and cSHAKE need a ``length`` to ``digest``."""
+    """Has the methods of ``hashlib``'s objects. SHAKE and cSHAKE need a ``length``."""
 
     def __init__(self, session: Session, algorithm: str, function: Any, custom: Any) -> None:
         self.name, self._operation = find("hash", algorithm, HASHES)

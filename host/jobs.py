@@ -45,16 +45,14 @@ def in_order(operation: Operation, **given: Data) -> tuple[Data, ...]:
 
 @dataclass(frozen=True)
 class Part:
-    """A run of a job's segments, from number ``first`` on. With ``pause`` the last is unfinished."""
+    """A job's segments from number ``first`` on. With ``pause`` the last is unfinished."""
 
     first: int
     segments: tuple[Data, ...]
     pause: bool
 
 
-def split(
-    segments: Sequence[Data], cuts: Sequence[tuple[int, int]]
-) -> Iterator[Part]:
+def split(segments: Sequence[Data], cuts: Sequence[tuple[int, int]]) -> Iterator[Part]:
     """Cut a job at each (segment number, offset) of ``cuts``, which are in order."""
     first = start = 0
     for number, offset in cuts:

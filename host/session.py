@@ -14,7 +14,14 @@ from ..soc import protocol
 from ..soc.protocol import FirmwareError, ReplyHeader, Request
 from ..tile.slots import MAX_SLOTS
 from ..tile.socket_registers import engine_id
-from .errors import DeviceError, DeviceRestarted, DeviceUnavailable, KeyRefused, NotSupported, error_for
+from .errors import (
+    DeviceError,
+    DeviceRestarted,
+    DeviceUnavailable,
+    KeyRefused,
+    NotSupported,
+    error_for,
+)
 from .jobs import Data, Part, fitting_cuts, split
 from .link import Link
 from .ports import Port
@@ -69,7 +76,7 @@ class Session:
 
     @contextmanager
     def call(self) -> Generator[None]:
-        """Enclose one operation: count its cycles, and see that it leaks no slot if it breaks off."""
+        """Enclose one operation: count its cycles, and leak no slot if it breaks off."""
         with self._lock:
             if self._closed:
                 raise DeviceUnavailable(f"the connection to {self.name} is closed")

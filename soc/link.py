@@ -27,7 +27,9 @@ class LinkRegisters(RegisterBlock):
 
     def __init__(self) -> None:
         self.receive_at = Register("w", 32, "Where the next frame goes.")
-        self.receive = Register("w", _SIZE_BITS, "Awaits a frame of at most this size, checksum included.")
+        self.receive = Register(
+            "w", _SIZE_BITS, "Awaits a frame of at most this size, checksum included."
+        )
         self.send_from = Register("w", 32, "Where the next frame is; a multiple of 8.")
         self.send = Register("w", _SIZE_BITS, "Sends so many bytes, and their checksum.")
         self.status = Register("r", LinkStatus, "`length` is that of the frame `received`.")
@@ -47,7 +49,9 @@ class Link(wiring.Component):
     def __init__(self) -> None:
         self.registers = LinkRegisters()
         line, bus = stream.Signature(8), Out(data_bus())
-        super().__init__({"rx": In(line), "tx": Out(line), "writes": bus, "reads": bus, "irq": Out(1)})
+        super().__init__(
+            {"rx": In(line), "tx": Out(line), "writes": bus, "reads": bus, "irq": Out(1)}
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -23,7 +23,9 @@ class SystemProfile:
     def __post_init__(self) -> None:
         for memory, size, least in (("RAM", self.ram_size, 15), ("ROM", self.rom_size, 14)):
             if size not in [2**bits for bits in range(least, 20)]:
-                raise ValueError(f"{memory} is a power of two from {2**least} to {2**19}, not {size}")
+                raise ValueError(
+                    f"{memory} is a power of two from {2**least} to {2**19}, not {size}"
+                )
 
 
 FULL = SystemProfile("full", TileProfile((AesEngine, Sha2Engine, Sha3Engine)))
@@ -48,7 +50,9 @@ def find_profile(name: str | SystemProfile) -> SystemProfile:
     file, _, attribute = name.rpartition(":")
     if not file:
         if name.lower() not in PROFILES:
-            raise ValueError(f"no profile is named {name!r}: use {', '.join(PROFILES)} or file.py:NAME")
+            raise ValueError(
+                f"no profile is named {name!r}: use {', '.join(PROFILES)} or file.py:NAME"
+            )
         return PROFILES[name.lower()]
     if not Path(file).is_file():
         raise ValueError(f"the profile's file {file} does not exist")

@@ -28,8 +28,8 @@ class Request(enum.IntEnum):
     SOFTWARE = 5
     """``Software``, then key, IV, AAD and text. The benchmarks' plain C answers with its output."""
     MONTE_CARLO = 6
-    """``MonteCarlo``, the seed, then the IV or customisation string. Answered by the last output and
-    the next such string, with the next length as ``made``."""
+    """``MonteCarlo``, the seed, then the IV or customisation string. Answered by the last output
+    and the next such string, with the next length as ``made``."""
 
 
 class FirmwareError(enum.IntEnum):

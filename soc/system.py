@@ -59,7 +59,9 @@ class System(wiring.Component):
         self.profile, self._rom = profile, rom
         self.tile, self._link, self._timer = Tile(profile.tile), Link(), Timer()
         if "draw" in self.tile.signature.members:
-            raise ValueError(f"an engine of {profile.name} draws on a DRBG, and the system has none")
+            raise ValueError(
+                f"an engine of {profile.name} draws on a DRBG, and the system has none"
+            )
         self._bus = BusRegisters()
         self.peripherals: dict[Address, RegisterBlock] = {
             Address.LINK: self._link.registers,

@@ -13,7 +13,10 @@ class TimerRegisters(RegisterBlock):
     def __init__(self) -> None:
         self.cycles = Register("r", 64, "Cycles since reset. Read the low word first.")
         self.deadline = Register(
-            "rw", 64, "The timer interrupts from this cycle on. Write the low word first.", init=2**64 - 1
+            "rw",
+            64,
+            "The timer interrupts from this cycle on. Write the low word first.",
+            init=2**64 - 1,
         )
         super().__init__()
 

@@ -1,5 +1,6 @@
 """The published vector files for the algorithms that are implemented."""
 
+from itertools import chain
 from pathlib import Path
 
 import cryptography_vectors
@@ -30,7 +31,7 @@ def _found(root, patterns):
         return [pytest.param(None, marks=pytest.mark.skip(reason=f"{root} is absent"))]
     groups = [sorted(root.glob(pattern)) for pattern in patterns]
     assert all(groups), "a pattern matches no file"
-    return [pytest.param(path, id=str(path.relative_to(root))) for path in sum(groups, [])]
+    return [pytest.param(path, id=str(path.relative_to(root))) for path in chain(*groups)]
 
 
 FILES = _found(PACKAGE, _IN_PACKAGE) + _found(SHARED, _IN_SHARED)

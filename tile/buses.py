@@ -22,4 +22,6 @@ def config_bus(addr_width: int) -> Any:
 
 def data_bus() -> Any:
     """Pipelined Wishbone, 64 bits wide. Answers come in order, a cycle or more after requests."""
-    return wishbone.Signature(addr_width=29, data_width=64, granularity=8, features={"err", "stall"})
+    return wishbone.Signature(
+        addr_width=29, data_width=64, granularity=8, features={"err", "stall"}
+    )

@@ -69,7 +69,11 @@ class DmaPort(Elaboratable):
             offers = (gate(grants[n], channel.transfer.p) for n, channel in enumerate(channels))
             m.d.sync += [current.eq(or_all(offers)), owner.eq(grants), later.eq(-(grants << 1))]
 
-        offset, new_tag, old_tag = current.address[:3], tag_layout(tags.w_data), tag_layout(tags.r_data)
+        offset, new_tag, old_tag = (
+            current.address[:3],
+            tag_layout(tags.w_data),
+            tag_layout(tags.r_data),
+        )
         m.d.comb += [
             bus.stb.eq(owner.any() & tags.w_rdy),
             bus.cyc.eq(bus.stb | tags.r_rdy),

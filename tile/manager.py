@@ -46,7 +46,9 @@ class TileRegisters(RegisterBlock):
         self.contents = Register("r", Contents, "The number of sockets, key slots and all slots.")
         self.pending = Register("rw1c", Interrupts, "A socket's job ended; a write was refused.")
         self.enabled = Register("rw", Interrupts, "Which of `pending` raise the interrupt.")
-        self.policy = Register("rw", Policy, "Refuse XTS keys with equal halves. Set at reset.", init=1)
+        self.policy = Register(
+            "rw", Policy, "Refuse XTS keys with equal halves. Set at reset.", init=1
+        )
         self.live = Register("r", MAX_SLOTS, "Bit n is set if slot n holds a key or context.")
         self.key_child = Register("w", KeySpec, "What the next key derives, if anything.")
         self.key_begin = Register("w", KeySpec, "Reserves a slot for a key.")
@@ -60,7 +62,7 @@ class TileRegisters(RegisterBlock):
 
 
 class Manager(Elaboratable):
-    """Its port to the vault has no wire from the contents. Make it first: ``key_data`` cannot wait."""
+    """Its vault port has no wire from the contents. Make it first: ``key_data`` cannot wait."""
 
     def __init__(self, vault: Vault) -> None:
         self.registers = TileRegisters()
@@ -72,7 +74,9 @@ class Manager(Elaboratable):
         m = Module()
         registers, vault, sockets = self.registers, self._vault, self.sockets
         contents, events = registers.contents.value, registers.pending.csr.f
-        refused = or_all([self.refused, self._serve_keys(m), *(socket.refused for socket in sockets)])
+        refused = or_all(
+            [self.refused, self._serve_keys(m), *(socket.refused for socket in sockets)]
+        )
         m.d.comb += [
             contents.sockets.eq(len(sockets)),
             contents.key_slots.eq(vault.key_slots),
@@ -118,7 +122,10 @@ class Manager(Elaboratable):
         with m.FSM() as fsm:
             with m.State("IDLE"):
                 with m.If(registers.key_begin.written):
-                    m.d.sync += [label.spec.eq(registers.key_begin.value), label.purpose.child.eq(child)]
+                    m.d.sync += [
+                        label.spec.eq(registers.key_begin.value),
+                        label.purpose.child.eq(child),
+                    ]
                     m.d.sync += [label.owner.eq(self.writer_privilege), words.eq(0)]
                     m.next = "BEGIN"
                 with m.If(registers.key_data.written & may_add & ~whole):
@@ -141,7 +148,10 @@ class Manager(Elaboratable):
                     m.d.sync += [victim.eq(registers.erase.value), eraser.eq(self.writer_privilege)]
                     m.next = "ERASE"
                 with m.If(registers.erase_slot.written):
-                    m.d.sync += [victim.eq(registers.erase_slot.value), eraser.eq(self.writer_privilege)]
+                    m.d.sync += [
+                        victim.eq(registers.erase_slot.value),
+                        eraser.eq(self.writer_privilege),
+                    ]
                     m.next = "FIND"
             with m.State("BEGIN"):
                 m.d.sync += code.eq(new_key_fault(label.spec, label.purpose.child))

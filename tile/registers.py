@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..engines.logic import named, one_of
@@ -109,7 +109,9 @@ class RegisterPort(wiring.Component):
             decoder.add(block.bridge.bus, addr=base // 4, name=f"at_{base:x}")
             for placed in block:
                 for direction in placed.register.access[:2]:
-                    allowed[direction] += [(base + placed.offset) // 4 + n for n in range(placed.words)]
+                    allowed[direction] += [
+                        (base + placed.offset) // 4 + n for n in range(placed.words)
+                    ]
 
         request = named(m, "request", bus.cyc & bus.stb & ~bus.ack & ~bus.err)
         writable = one_of(bus.adr, allowed["w"]) & bus.sel.all()

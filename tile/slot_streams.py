@@ -100,7 +100,10 @@ class SlotWriter(Elaboratable):
                 with m.Elif(length == KEY_LIMIT):
                     m.d.comb += self.overflow.eq(1)
                 with m.Else():
-                    m.d.comb += [port.request.valid.eq(beats.valid), request.action.eq(Action.WRITE)]
+                    m.d.comb += [
+                        port.request.valid.eq(beats.valid),
+                        request.action.eq(Action.WRITE),
+                    ]
                     m.d.comb += beats.ready.eq(port.request.ready)
                     with m.If(fires(beats)):
                         m.d.sync += length.eq(length + beats.p.size())

@@ -104,7 +104,11 @@ class Socket(Elaboratable):
             with m.If((job.rule.keys != 0) & ~command.same_key):
                 m.d.sync += kept.eq(0)
         with m.If(fires(reader.o) & reader.o.p.last):
-            m.d.sync += [given.eq(given + 1), kept.eq(job.rule.keys == 1), kept_slot.eq(reader.slot)]
+            m.d.sync += [
+                given.eq(given + 1),
+                kept.eq(job.rule.keys == 1),
+                kept_slot.eq(reader.slot),
+            ]
         with m.If(zeroise):
             m.d.sync += kept.eq(0)
 

@@ -42,7 +42,9 @@ class Tile(wiring.Component):
         self.engines = [make() for make in profile.engines]
         names = [engine.name for engine in self.engines]
         if not 1 <= len(names) <= MAX_SOCKETS or len(set(names)) < len(names):
-            raise ValueError(f"a tile has 1 to {MAX_SOCKETS} engines of different names, not {names}")
+            raise ValueError(
+                f"a tile has 1 to {MAX_SOCKETS} engines of different names, not {names}"
+            )
         self._drawing = [engine for engine in self.engines if engine.has("draw")]
         members = {
             "config": In(config_bus(ADDRESS_BITS - 2)),

@@ -82,7 +82,9 @@ class Vault(Elaboratable):
         ports = self._ports
         grants = first_set(m, Cat(port.request.valid for port in ports))
         request, asker, answer = Signal(Request), Signal(len(ports)), Signal(Answer)
-        offers = (gate(grant, port.request.payload) for grant, port in zip(grants, ports, strict=True))
+        offers = (
+            gate(grant, port.request.payload) for grant, port in zip(grants, ports, strict=True)
+        )
         m.d.sync += [request.eq(or_all(offers)), asker.eq(grants)]
 
         def asks(*actions: Action) -> Any:

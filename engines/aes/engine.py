@@ -173,5 +173,7 @@ class _Keys:
                 self.have_subkey.eq(0),
                 was_paired.eq(paired),
                 Cat(earlier).eq(Cat(engine.key.p.data, *earlier)),
-                self.weak.eq(paired & (~cipher.key.p.bank | self.weak & (engine.key.p.data == twin))),
+                self.weak.eq(
+                    paired & (~cipher.key.p.bank | self.weak & (engine.key.p.data == twin))
+                ),
             ]

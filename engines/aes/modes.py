@@ -1,7 +1,7 @@
 """The modes of AES, as steps of the datapath.
 
 Each function adds the states of one operation, under the prefix ``p``. The operation starts in the
-state ``p + "start"`` and resumes in the one named after its segment. At the start ``state`` is zero.
+state ``p + "start"``, with ``state`` zero, and resumes in the one named after its segment.
 """
 
 from amaranth import Cat, Const, Mux
@@ -104,7 +104,9 @@ def ccm(s: Sequencer, p: str, decrypt: bool) -> None:
     def key_stream(name: str, needed: object, then: str) -> None:
         with s.with_block(p + name):
             with m.If(needed):
-                s.then(p + then, x=COUNTER, cipher=1, result=E, to=To.PAD, counter=Counter.INCREMENT)
+                s.then(
+                    p + then, x=COUNTER, cipher=1, result=E, to=To.PAD, counter=Counter.INCREMENT
+                )
             with m.Else():
                 s.go(p + then)
 

@@ -64,7 +64,9 @@ class AesPipeline(wiring.Component):
         # Block RAM takes most of a cycle to answer, so each round has one for that alone.
         def substitute(state: Any) -> Any:
             substituted = sub_bytes(m, register("state", state), 1, self.decrypt)
-            return named(m, "shifted", shift_rows(register("substituted", substituted), self.decrypt))
+            return named(
+                m, "shifted", shift_rows(register("substituted", substituted), self.decrypt)
+            )
 
         state = substitute(gate(fires(self.i), self.i.payload) ^ first)
         for round_key in middle:

@@ -1,4 +1,4 @@
-"""The words in which HMAC, HKDF, cSHAKE and KMAC are written: steps that build messages for a hash."""
+"""The words in which HMAC, HKDF, cSHAKE and KMAC are written: steps that build a hash's input."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -66,10 +66,14 @@ class Composer(StateMachine):
         m.d.comb += [*forward(keys.o, wanted_key, self._chosen["key"]), wanted_key.p.eq(keys.o.p)]
         with m.If(self._sending):
             m.d.comb += [*forward(self._hashed, engine.o), engine.o.p.eq(self._hashed.p)]
-        self.piece_done = named(m, "piece_done", self.piece_valid & self.piece_ready & self.piece.last)
+        self.piece_done = named(
+            m, "piece_done", self.piece_valid & self.piece_ready & self.piece.last
+        )
         m.d.comb += [
             self.piece.eq(payload),
-            self.piece_ready.eq(self._storing | self._packing & packer.i.ready | self.taken_elsewhere),
+            self.piece_ready.eq(
+                self._storing | self._packing & packer.i.ready | self.taken_elsewhere
+            ),
             self.piece_valid.eq(valid),
             scratch.replay.eq(self._chosen["scratch"]),
             scratch.i.p.eq(self.piece),
@@ -97,7 +101,9 @@ class Composer(StateMachine):
         with m.If(self._failure != Status.OK):
             m.d.sync += self._status.eq(self._failure)
         failure = gate(inner.result.valid, inner.result.payload)
-        verdict = Mux(self._status == Status.OK, gate(self._differs, Status.INVALID_TAG), self._status)
+        verdict = Mux(
+            self._status == Status.OK, gate(self._differs, Status.INVALID_TAG), self._status
+        )
         m.d.comb += job.status.eq(Mux(failure.any(), failure, verdict))
 
     @contextmanager
@@ -131,7 +137,9 @@ class Composer(StateMachine):
         """Add the last step of all, which waits for the hash."""
         self.label("finish")
         with self.step():
-            self.m.d.comb += self._hashed.ready.eq(1)  # What is left after a tag of the wrong length.
+            self.m.d.comb += self._hashed.ready.eq(
+                1
+            )  # What is left after a tag of the wrong length.
             with self.m.If(~self._hashing):
                 self.m.d.comb += self.job.finish.eq(1)
 
@@ -143,7 +151,9 @@ class Composer(StateMachine):
                 with self.m.Else():
                     self.go(following)
 
-    def begin(self, *, code: Any = None, length: Any = 0, resume: Any = 0, segment: Any = 0) -> None:
+    def begin(
+        self, *, code: Any = None, length: Any = 0, resume: Any = 0, segment: Any = 0
+    ) -> None:
         """Start a job on the hash."""
         with self.step() as following:
             self.set(self._command["operation"], self.code if code is None else code)
@@ -160,7 +170,7 @@ class Composer(StateMachine):
         self.set(self._chosen["scratch" if isinstance(source, Region) else source], 1)
 
     def store(self, source: str, region: Region) -> None:
-        """Put a segment from ``input``, the ``key`` or the output of the ``hash`` into ``region``."""
+        """Put a segment from ``input``, the ``key`` or the ``hash`` into ``region``."""
         m = self.m
         with self.step() as following:
             self.choose(source)

@@ -32,7 +32,7 @@ def operations(plain: Operation) -> tuple[Operation, ...]:
 
 
 def program(c: Composer, digest_size: Any) -> None:
-    """Add the steps from ``hmac`` and ``hkdf`` on. HKDF runs through HMAC's steps again and again."""
+    """Add the steps from ``hmac`` and ``hkdf`` on. HKDF loops through HMAC's steps."""
     m, command = c.m, c.job.command
     counter = Signal(8)  # The block of HKDF's output, or 0 while it extracts.
     derives, wanted = Signal(), Signal(range(KEY_LIMIT + 1))

@@ -44,7 +44,9 @@ def program(c: Composer, shake_code: Any) -> None:
     def left_encode(value: Any) -> None:
         value = (Const(0, 16) | value)[:16]
         long = value[8:].any()
-        c.literal(Mux(long, Cat(Const(2, 8), swap_bytes(value)), Cat(Const(1, 8), value[:8])), 2 + long)
+        c.literal(
+            Mux(long, Cat(Const(2, 8), swap_bytes(value)), Cat(Const(1, 8), value[:8])), 2 + long
+        )
 
     def encode_string(region: Region) -> None:
         left_encode(c.size(region) << 3)

@@ -68,5 +68,8 @@ class Scratch(wiring.Component):
             m.d.sync += self.o.valid.eq(0)
         with m.If(reading):
             m.d.sync += [self.o.valid.eq(1), self.o.p.last.eq(last), in_text.eq(left > 0)]
-            m.d.sync += [self.o.p.count.eq(Mux(last & ~extended, left, 8)), row.eq(gate(~last, row + 1))]
+            m.d.sync += [
+                self.o.p.count.eq(Mux(last & ~extended, left, 8)),
+                row.eq(gate(~last, row + 1)),
+            ]
         return m

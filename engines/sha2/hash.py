@@ -132,7 +132,9 @@ class Sha2Hash(Engine):
                     mark(~beat.count[3])
                     with m.If(ends):
                         m.next = "PAD"
-                    with m.Elif(beat.pause & Mux(beat.count[3], block_ends, (beat.count | place) == 0)):
+                    with m.Elif(
+                        beat.pause & Mux(beat.count[3], block_ends, (beat.count | place) == 0)
+                    ):
                         m.next = "PAUSE"
                     with m.Elif(beat.pause):
                         finish(Status.BAD_PAUSE)

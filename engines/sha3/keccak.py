@@ -22,8 +22,8 @@ class Keccak(wiring.Component):
     """Each transfer on ``i`` sets ``state`` to ``models.sha3.keccak_f1600(state)`` XOR the payload.
     The first after a reset or ``zeroise`` only loads it. So to permute, send the state, then zeros.
 
-    ``state`` is right while ``settled``: from two cycles after a transfer, until the next is offered
-    or announced. Raise ``announce`` while a block is still being gathered, to start on the rounds.
+    ``state`` is right while ``settled``: from two cycles after a transfer, until the next is
+    offered or announced. Raise ``announce`` while a block is still gathered, to start the rounds.
 
     Latency: a transfer every ``CYCLES`` cycles, for any data.
     """

@@ -92,7 +92,9 @@ class Sponge(Engine):
             m.d.sync += [keccak.i.valid.eq(0), ending.eq(0), absorbed.eq(1)]
         can_store = ~keccak.i.valid
         can_read = named(m, "can_read", keccak.settled & ~keccak.i.valid)
-        lane_out = named(m, "lane_out", Array(keccak.state.word_select(n, 64) for n in range(25))[place])
+        lane_out = named(
+            m, "lane_out", Array(keccak.state.word_select(n, 64) for n in range(25))[place]
+        )
 
         def finish(status: Status) -> None:
             m.d.comb += [job.finish.eq(1), job.status.eq(status)]
@@ -181,7 +183,11 @@ class Sponge(Engine):
                         m.next = "PERMUTE"
             with m.State("SAVE"), m.If(can_read):
                 last = place == 25
-                m.d.comb += [self.save.valid.eq(1), self.save.p.count.eq(8), self.save.p.last.eq(last)]
+                m.d.comb += [
+                    self.save.valid.eq(1),
+                    self.save.p.count.eq(8),
+                    self.save.p.last.eq(last),
+                ]
                 m.d.comb += self.save.p.data.eq(Mux(last, suffix | absorbed << 8, lane_out))
                 m.d.sync += place.eq(place + self.save.ready)
                 with m.If(self.save.ready & last):

@@ -7,7 +7,16 @@ from . import acvp, cavp
 from .cases import Case, KnownAnswer, MonteCarlo, NotApplicable, VectorError
 from .runner import Tally, run
 
-__all__ = ["Case", "KnownAnswer", "MonteCarlo", "NotApplicable", "Tally", "VectorError", "read", "run"]
+__all__ = [
+    "Case",
+    "KnownAnswer",
+    "MonteCarlo",
+    "NotApplicable",
+    "Tally",
+    "VectorError",
+    "read",
+    "run",
+]
 
 SIZE_LIMIT = 256 * 2**20
 

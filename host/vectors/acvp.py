@@ -146,7 +146,10 @@ def read(sets: list[Fields], answers: list[Fields]) -> Iterator[Case]:
     """``answers`` are the expected results, where those came in a file of their own."""
     answer_to = {(f.get("vsId"), f["tcId"]): f for item in answers for f in _each_test(item)}
     for given in (f for vector_set in sets for f in _each_test(vector_set)):
-        f, place = answer_to.get((given.get("vsId"), given["tcId"]), {}) | given, f"case {given['tcId']}"
+        f, place = (
+            answer_to.get((given.get("vsId"), given["tcId"]), {}) | given,
+            f"case {given['tcId']}",
+        )
         try:
             # Each checkpoint of AES's Monte Carlo test has all that it needs.
             is_aes_chain = "AES" in f["algorithm"] and f.get("testType") == "MCT"

@@ -115,7 +115,9 @@ def chained_hash(name: str, seed: bytes, expected: list[bytes], width: int = 0) 
     return MonteCarlo(Job.of(operation(name), text=seed), tuple(expected), window, width)
 
 
-def chained_shake(name: str, seed: bytes, expected: list[bytes], least: int, most: int) -> MonteCarlo:
+def chained_shake(
+    name: str, seed: bytes, expected: list[bytes], least: int, most: int
+) -> MonteCarlo:
     """``least`` and ``most`` are in bits, and only whole bytes between them come up."""
     low, high = -(-least // 8), most // 8
     job = Job.of(operation(name), length=high, text=seed)

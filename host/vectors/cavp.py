@@ -140,7 +140,9 @@ def _test(r: _Record, algorithm: str, title: str) -> Test:
             return cases.derived(name, r.hex("ikm"), r.hex("okm"), *strings)
         case "hash":
             name = _hash_in(title)
-            expected = r.hex("md") if name in HASHES or "md" in r else r.hex("output", "outputlen", True)
+            expected = (
+                r.hex("md") if name in HASHES or "md" in r else r.hex("output", "outputlen", True)
+            )
             return cases.digest(name, expected, text=r.hex("msg", "len", bits=True))
         case "":
             raise Unusable("the algorithm is not implemented")

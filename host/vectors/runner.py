@@ -40,7 +40,9 @@ def _obstacle(device: Device, job: Job) -> str:
         return f"the profile lacks {op.name}"
     if any(len(key) > KEY_LIMIT for key in job.keys) or (op.makes and job.length > KEY_LIMIT):
         return f"a key of over {KEY_LIMIT} bytes"
-    if any(len(named.get(name, b"")) > STRING_LIMIT for name in ("salt", "info", "custom", "function")):
+    if any(
+        len(named.get(name, b"")) > STRING_LIMIT for name in ("salt", "info", "custom", "function")
+    ):
         return f"a string of over {STRING_LIMIT} bytes"
     if op.keys and job.length > KMAC_LIMIT:
         return f"a tag of over {KMAC_LIMIT} bytes"
@@ -52,7 +54,9 @@ def _known_answer(device: Device, test: KnownAnswer, keys: list[Key]) -> bool:
     if not keys:
         named = job.named
         strings = {name: named.get(name, b"") for name in ("function", "custom")}
-        return test.accepts(device.hash(job.operation.name, named["text"], job.length or None, **strings))
+        return test.accepts(
+            device.hash(job.operation.name, named["text"], job.length or None, **strings)
+        )
     try:
         output, made = device.session.run(job.operation, job.segments, [keys[0].slot], job.length)
     except Mismatch:
@@ -83,7 +87,9 @@ def _monte_carlo(device: Device, test: MonteCarlo, keys: list[Key]) -> bool:
             step=test.step,
         )
         with session.call():
-            header, output = session.request(op.name, protocol.Request.MONTE_CARLO, body, seed, other)
+            header, output = session.request(
+                op.name, protocol.Request.MONTE_CARLO, body, seed, other
+            )
         seed, other, length = output[: len(expected)], output[len(expected) :], header.made
         if seed != expected or len(other) != protocol.MONTE_CARLO_CUSTOM_SIZE * ("custom" in named):
             return False

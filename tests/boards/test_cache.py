@@ -43,7 +43,13 @@ def test_a_broken_build_leaves_no_entry(tmp_path, monkeypatch):
 
 def test_an_edit_to_any_layer_changes_the_key_of_a_system():
     sources = simulated._own_sources()
-    for mark in (b"def key_expansion", b"class Keccak", b"int cryptotile_run(", b"int main(", b"sim_run("):
+    for mark in (
+        b"def key_expansion",
+        b"class Keccak",
+        b"int cryptotile_run(",
+        b"int main(",
+        b"sim_run(",
+    ):
         assert any(mark in source for source in sources)
 
 

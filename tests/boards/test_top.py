@@ -75,4 +75,6 @@ def test_requests_through_the_pins():
     data = bytes(range(256)) + bytes(20) + b"\xff" * 300
     with Device(Pins(simulation), "pins") as dev, dev.import_key("aes", data[:16]) as key:
         assert dev.hash("sha256", data) == hashlib.sha256(data).digest()
-        assert key.encrypt("gcm", data, iv=data[:12]) == AESGCM(data[:16]).encrypt(data[:12], data, b"")
+        assert key.encrypt("gcm", data, iv=data[:12]) == AESGCM(data[:16]).encrypt(
+            data[:12], data, b""
+        )

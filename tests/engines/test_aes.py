@@ -101,7 +101,9 @@ def test_gcm_counter_wraps_in_32_bits(bench):
     for schedule in (Schedule(), Schedule(cuts=((2, 48),))):
         outcome = bench.run(job, schedule)
         assert outcome == model(job)
-        assert outcome.outputs[0][32:48] == aes_modes.ecb_encrypt(KEY, (j0 >> 32 << 32).to_bytes(16))
+        assert outcome.outputs[0][32:48] == aes_modes.ecb_encrypt(
+            KEY, (j0 >> 32 << 32).to_bytes(16)
+        )
 
 
 @pytest.mark.parametrize("bits", [32, 64, 96, 128])

@@ -112,7 +112,9 @@ def test_a_pause_inside_a_block_is_refused(name):
 
 
 def test_the_longest_strings():
-    job = Job.of(OPERATIONS["hkdf_sha384"], bytes(512), length=512, salt=b"s" * 1024, info=b"i" * 1024)
+    job = Job.of(
+        OPERATIONS["hkdf_sha384"], bytes(512), length=512, salt=b"s" * 1024, info=b"i" * 1024
+    )
     assert bench_of("sha2").run(job) == model(job)
     bench, job = usual("cshake_128", function=1024, custom=1024)
     assert bench.run(job) == model(job)

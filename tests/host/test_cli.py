@@ -36,7 +36,9 @@ def test_demo(run):
 
 
 def test_boards(run):
-    assert ["ulx3s-85f", "LFE5U-85F", "full,", "lite", "83,640"] in map(str.split, run("boards").stdout.splitlines())
+    assert ["ulx3s-85f", "LFE5U-85F", "full,", "lite", "83,640"] in map(
+        str.split, run("boards").stdout.splitlines()
+    )
 
 
 def test_hash_prints_what_sha256sum_prints(run, tmp_path):
@@ -46,8 +48,14 @@ def test_hash_prints_what_sha256sum_prints(run, tmp_path):
     result = run("hash", "SHA256", "missing", *contents, "-", stdin="piped")
     a, b, c, d = (hashlib.sha256(data).hexdigest() for data in [*contents.values(), b"piped"])
     assert result.stdout == f"{a}  a [b].bin\n{b}  empty\n\\{c}  x\\\\y\\n\n{d}  -\n"
-    assert (result.returncode, result.stderr) == (1, "cryptotile: missing: No such file or directory\n")
-    assert run("hash", "shake_256", "--length", "5").stdout == f"{hashlib.shake_256().hexdigest(5)}  -\n"
+    assert (result.returncode, result.stderr) == (
+        1,
+        "cryptotile: missing: No such file or directory\n",
+    )
+    assert (
+        run("hash", "shake_256", "--length", "5").stdout
+        == f"{hashlib.shake_256().hexdigest(5)}  -\n"
+    )
 
 
 def test_hash_needs_no_more_memory_for_a_larger_file(run, tmp_path):
@@ -63,7 +71,13 @@ def test_hash_needs_no_more_memory_for_a_larger_file(run, tmp_path):
 
 
 def test_bench_shows_the_gain_over_plain_c(run):
-    names = ["aes128-ecb-160", "aes128-gcm-51", "aes128-ccm-24", "aes128-xts-32", "hmac-sha256-1024"]
+    names = [
+        "aes128-ecb-160",
+        "aes128-gcm-51",
+        "aes128-ccm-24",
+        "aes128-xts-32",
+        "hmac-sha256-1024",
+    ]
     records = json.loads(run("bench", "--json", *names).stdout)
     assert [record["name"] for record in records] == names
     assert all(record["software_cycles"] > 20 * record["cycles"] > 0 for record in records)
@@ -79,7 +93,10 @@ def test_plain_c_agrees_in_every_benchmark(run):
 def test_acvp_counts_and_fails(run, tmp_path):
     good, other = PACKAGE / "HMAC/rfc-4231-sha256.txt", PACKAGE / "HMAC/rfc-2202-sha1.txt"
     result = run("acvp", good, other)
-    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "total: 6 passed, 0 failed, 7 not applicable")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (
+        0,
+        "total: 6 passed, 0 failed, 7 not applicable",
+    )
     assert "nothing was tested" in run("acvp", other).stderr
     (tmp_path / good.name).write_text(good.read_text().replace("b0344c", "b0344d"))
     result = run("acvp", good.name)

@@ -96,7 +96,12 @@ def test_macs(dev):
         ("aes", "cmac", oracle.finalize(), {}),
         ("hmac", "hmac-sha512", hmac.digest(KEY, data, "sha512"), {}),
         ("hmac", "HMAC-SHA3-256", hmac.digest(KEY, data, "sha3_256")[:10], {"length": 10}),
-        ("kmac", "kmac128", KMAC128.new(key=KEY, data=data, mac_len=32, custom=b"c").digest(), {"custom": b"c"}),
+        (
+            "kmac",
+            "kmac128",
+            KMAC128.new(key=KEY, data=data, mac_len=32, custom=b"c").digest(),
+            {"custom": b"c"},
+        ),
     ):
         with dev.import_key(kind, KEY) as key:
             assert key.mac(name, data, **options) == expected
@@ -107,7 +112,9 @@ def test_macs(dev):
 
 
 def test_derived_keys(dev):
-    with dev.import_key("hkdf", KEY, derives="aes", derived_bits=128, derived_uses="encrypt") as parent:
+    with dev.import_key(
+        "hkdf", KEY, derives="aes", derived_bits=128, derived_uses="encrypt"
+    ) as parent:
         secret = HKDF(hashes.SHA512(), 16, b"salt", b"info").derive(KEY)
         with parent.derive(salt=b"salt", info=b"info", algorithm="sha512") as child:
             sealed = child.encrypt("gcm", b"text", iv=IV)
@@ -137,8 +144,14 @@ def test_derived_keys(dev):
         (lambda dev, key: key.encrypt("xts", KEY, iv=IV), "kind aes-xts, not aes"),
         (lambda dev, key: key.mac("hmac-sha256", b""), "kind hmac, not aes"),
         (lambda dev, key: key.derive(), "kind hkdf, not aes"),
-        (lambda dev, key: dev.import_key("aes-xts", KEY).encrypt("xts", bytes(15), iv=IV), "in xts"),
-        (lambda dev, key: dev.import_key("aes-xts", 2 * IV).encrypt("xts", KEY, iv=IV), "are equal"),
+        (
+            lambda dev, key: dev.import_key("aes-xts", KEY).encrypt("xts", bytes(15), iv=IV),
+            "in xts",
+        ),
+        (
+            lambda dev, key: dev.import_key("aes-xts", 2 * IV).encrypt("xts", KEY, iv=IV),
+            "are equal",
+        ),
     ],
 )
 def test_bad_input_is_named_and_the_device_goes_on(dev, call, cause):
@@ -204,7 +217,9 @@ def test_cycles_grow_in_proportion_and_ignore_the_data(dev):
 
 def test_lite_has_less():
     with connect("sim", profile="lite") as dev, dev.import_key("aes", KEY) as key:
-        assert key.encrypt("gcm", DATA[:20_001], iv=IV) == AESGCM(KEY).encrypt(IV, DATA[:20_001], None)
+        assert key.encrypt("gcm", DATA[:20_001], iv=IV) == AESGCM(KEY).encrypt(
+            IV, DATA[:20_001], None
+        )
         assert dev.hash("sha256", DATA[:20_001]) == hashlib.sha256(DATA[:20_001]).digest()
         assert "sha512" not in dev.operations
         for lacking in (lambda: dev.hash("sha3_256", b""), lambda: key.mac("cmac", b"")):
@@ -215,4 +230,7 @@ def test_lite_has_less():
 def test_a_profile_file_with_a_new_engine():
     with connect("sim", profile=f"{probe.__file__}:PROFILE") as dev:
         slot = dev.session.import_key(protocol.Import(probe.KIND, 1), KEY)
-        assert dev.session.run(probe.FOLD, [DATA[:25_000]], [slot]) == (probe.fold(KEY, DATA[:25_000]), None)
+        assert dev.session.run(probe.FOLD, [DATA[:25_000]], [slot]) == (
+            probe.fold(KEY, DATA[:25_000]),
+            None,
+        )

@@ -48,7 +48,9 @@ def test_all_pass_through_the_device(dev, path):
 @pytest.fixture
 def tally(dev, tmp_path):
     def tally(contents, name="vectors.rsp"):
-        (tmp_path / name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        (tmp_path / name).write_bytes(
+            contents if isinstance(contents, bytes) else contents.encode()
+        )
         return str(vectors.run(dev, vectors.read(tmp_path / name)))
 
     return tally

@@ -33,7 +33,9 @@ def test_gcm_with_any_iv(key, iv, aad, text):
 @pytest.mark.parametrize("size", [aes_modes.CCM_LONG_AAD - 1, aes_modes.CCM_LONG_AAD])
 def test_ccm_with_long_aad(size):
     key, nonce, aad = bytes(range(16)), bytes(11), bytes(size)
-    assert aes_modes.ccm_encrypt(key, nonce, aad, b"text") == AESCCM(key).encrypt(nonce, b"text", aad)
+    assert aes_modes.ccm_encrypt(key, nonce, aad, b"text") == AESCCM(key).encrypt(
+        nonce, b"text", aad
+    )
 
 
 @given(st.binary(min_size=32, max_size=200), texts, st.integers(8, 300), texts)

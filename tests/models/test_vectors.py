@@ -13,7 +13,10 @@ def check_chain(path, checkpoints):
     [case] = vectors.read(path)
     expected = case.test.expected[:checkpoints]
     assert len(expected) == checkpoints
-    assert tuple(got for _, got in zip(expected, hash_checkpoints(case.test), strict=False)) == expected
+    assert (
+        tuple(got for _, got in zip(expected, hash_checkpoints(case.test), strict=False))
+        == expected
+    )
 
 
 @pytest.mark.parametrize("path", [file for file in FILES if file not in CHAINS])

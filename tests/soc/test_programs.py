@@ -61,7 +61,9 @@ def test_whole_messages(run):
         "sha256": hashlib.sha256(TEXT[3:1003]).digest(),
         "shake": hashlib.shake_128(TEXT[:10]).digest(500),
         "keccak twice, in place": sha3.keccak_f1600(sha3.keccak_f1600(TEXT[:200])),
-        "ecb, then cbc in place": aes_modes.cbc_encrypt(key, key, aes_modes.ecb_encrypt(key, TEXT[:64])),
+        "ecb, then cbc in place": aes_modes.cbc_encrypt(
+            key, key, aes_modes.ecb_encrypt(key, TEXT[:64])
+        ),
         "ccm": AESCCM(key).encrypt(*given),
         "gcm": AESGCM(key).encrypt(*given),
         "opened": TEXT[:99],
@@ -81,7 +83,6 @@ def test_the_wrappers_meet_the_targets(run):
     limits = {w.name: w.target * (w.size / w.block if w.block else 1) for w in bench.WORKLOADS}
     cycles = {name: int.from_bytes(report, "little") for name, report in reports.items()}
     assert len(cycles) == 9
-    print(cycles)
     assert {name: count for name, count in cycles.items() if count > limits[name]} == {}
 
 
@@ -111,7 +112,9 @@ def test_streams_interleave_at_any_byte(run, stride, longest):
 
 def test_engines_run_at_once_and_without_dma(run):
     reports = run("concurrent.c")
-    in_turn, at_once = (int.from_bytes(reports.pop(f"cycles {how}"), "little") for how in ("in turn", "at once"))
+    in_turn, at_once = (
+        int.from_bytes(reports.pop(f"cycles {how}"), "little") for how in ("in turn", "at once")
+    )
     assert at_once < 0.7 * in_turn
     results = AESGCM(TEXT[:16]).encrypt(TEXT[:12], TEXT, TEXT[:11])[-48:]
     results += hashlib.sha256(TEXT).digest() + hashlib.sha3_256(TEXT).digest()

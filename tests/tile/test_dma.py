@@ -15,7 +15,9 @@ def rig():
     return Rig()
 
 
-buffers = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 20) | st.integers(0, 300)), min_size=1, max_size=4)
+buffers = st.lists(
+    st.tuples(st.integers(0, 7), st.integers(0, 20) | st.integers(0, 300)), min_size=1, max_size=4
+)
 
 
 @settings(max_examples=300)
@@ -29,7 +31,9 @@ def test_any_alignment_and_length(rig, sources, destinations):
     destinations[-1] = destinations[-1][0], len(text)
 
     def listed(buffers, contents):
-        entries = [[rig.place(c, skew), n | MORE] for (skew, n), c in zip(buffers, contents, strict=True)]
+        entries = [
+            [rig.place(c, skew), n | MORE] for (skew, n), c in zip(buffers, contents, strict=True)
+        ]
         entries[-1][1] ^= MORE
         return entries, rig.list_of(entries)
 

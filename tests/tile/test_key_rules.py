@@ -73,7 +73,10 @@ def test_no_register_shows_a_secret_during_or_after_a_job(rig):
 def test_an_interruption_in_any_cycle(rig, op, kind, use, segments, interruption):
     """The job gives its right answer or an error, and erasing then leaves nothing anywhere."""
     if op == GCM:
-        expected, secrets = AESGCM(SECRET).encrypt(bytes(12), bytes(32), b""), aes.key_expansion(SECRET)
+        expected, secrets = (
+            AESGCM(SECRET).encrypt(bytes(12), bytes(32), b""),
+            aes.key_expansion(SECRET),
+        )
     else:
         expected, secrets = hmac.digest(SECRET, b"text", "sha256")[:16], [SECRET]
         secrets += [bytes(byte ^ pad for byte in SECRET) for pad in (0x36, 0x5C)]
@@ -240,7 +243,9 @@ def test_a_keyed_context_fits_no_other_operation(rig):
     key = rig.import_key(Kind.HMAC, Use.SIGN | Use.VERIFY, SECRET)
     resume = {"resume": 1, "context": rig.run(HMAC, bytes(64), key=key, length=32, pause=True)[2]}
     verify = OPERATIONS["hmac_sha256_verify"]
-    assert rig.run(verify, b"", bytes(32), key=key, length=32, **resume)[0] == Status.BAD_CONTEXT.value
+    assert (
+        rig.run(verify, b"", bytes(32), key=key, length=32, **resume)[0] == Status.BAD_CONTEXT.value
+    )
     assert rig.run(SHA256, b"", b"", **resume)[:2] == (Status.BAD_CONTEXT.value, b"")
 
 
@@ -256,14 +261,21 @@ def test_only_a_key_that_software_knows_has_plain_contexts(rig):
     hidden = rig.import_key(KIND, Use.ENCRYPT, SECRET)
     refused = rig.run(FOLD, TEXT, key=hidden, pause=True, plain_context=1)
     assert refused == (Refusal.USE_DENIED.value, b"", 0)
-    known = {"key": rig.import_key(KIND, Use.ENCRYPT | Use.PLAIN_CONTEXT, OTHER), "plain_context": 1}
+    known = {
+        "key": rig.import_key(KIND, Use.ENCRYPT | Use.PLAIN_CONTEXT, OTHER),
+        "plain_context": 1,
+    }
     assert rig.run(FOLD, TEXT, pause=True, **known) == (0, fold(OTHER, TEXT), 0)
-    assert rig.run(FOLD, fold(OTHER, TEXT), b"end", resume=1, **known)[1] == fold(OTHER, TEXT + b"end")
+    assert rig.run(FOLD, fold(OTHER, TEXT), b"end", resume=1, **known)[1] == fold(
+        OTHER, TEXT + b"end"
+    )
 
 
 def test_an_unkeyed_context_goes_to_software(rig):
     _, context, _ = rig.run(SHA256, 2 * TEXT, pause=True)
-    assert rig.run(SHA256, context, b"end", resume=1)[1] == hashlib.sha256(2 * TEXT + b"end").digest()
+    assert (
+        rig.run(SHA256, context, b"end", resume=1)[1] == hashlib.sha256(2 * TEXT + b"end").digest()
+    )
 
 
 def test_equal_xts_halves_are_refused_until_the_policy_allows_them(rig):

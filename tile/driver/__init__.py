@@ -43,7 +43,10 @@ def register_block(block: RegisterBlock) -> list[str]:
         end = placed.offset + 4 * placed.words
         for name, bits in register.fields.items():
             stem = f"{block.name}_{placed.name}_{name}"
-            fields += [define(f"{stem}_shift", bits.start), define(stem, 2**bits.stop - 2**bits.start)]
+            fields += [
+                define(f"{stem}_shift", bits.start),
+                define(stem, 2**bits.stop - 2**bits.start),
+            ]
     return [f"struct cryptotile_{block.name}_registers {{", *members, "};", *fields]
 
 
