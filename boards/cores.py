@@ -35,7 +35,7 @@ CORES = (
 )
 
 
-def route(name: str, core: wiring.Component, aim_mhz: int) -> ecp5.Routed:
+def route(name: str, core: Any, aim_mhz: int) -> ecp5.Routed:
     """Route ``core`` on an LFE5U-85F-6, with a register on each port so that all paths count."""
     m = Module()
     m.submodules.core = core

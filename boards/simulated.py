@@ -31,7 +31,7 @@ def _build(profile: SystemProfile) -> tuple[Path, bytes]:
 
 def _own_sources() -> list[bytes]:
     """Return every file of this package that the ready-made profiles are built from."""
-    root = __package__.rpartition(".")[0]
+    root = __name__.partition(".")[0]
     folders = [Path(str(files(f"{root}.{layer}"))) for layer in _LAYERS]
     found = sorted(file for folder in folders for file in folder.rglob("*"))
     return [file.read_bytes() for file in found if file.is_file() and file.suffix != ".pyc"]

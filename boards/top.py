@@ -24,7 +24,7 @@ class Top(Elaboratable):
         m = Module()
         m.domains.sync = ClockDomain()
         reference = platform.request(platform.default_clk, dir="-")
-        m.submodules.reference = reference_in = io.Buffer("i", reference)
+        m.submodules.reference = reference_in = io.Buffer(io.Direction.Input, reference)
         locked = Signal()
         m.submodules.pll = _pll(reference_in.i, int(platform.default_clk_frequency), locked)
         m.submodules.reset = ResetSynchronizer(~locked, stages=8)
@@ -32,8 +32,8 @@ class Top(Elaboratable):
         m.submodules.system = system = self._system
         m.submodules.uart = uart = Uart(CLOCK_HZ)
         pins = platform.request("uart", dir="-")
-        m.submodules.rx = rx = io.Buffer("i", pins.rx)
-        m.submodules.tx = tx = io.Buffer("o", pins.tx)
+        m.submodules.rx = rx = io.Buffer(io.Direction.Input, pins.rx)
+        m.submodules.tx = tx = io.Buffer(io.Direction.Output, pins.tx)
         m.d.comb += [uart.rx_pin.eq(rx.i), tx.o.eq(uart.tx_pin)]
         wiring.connect(m, uart.rx, system.rx)
         wiring.connect(m, system.tx, uart.tx)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Const, Module, Mux, ResetInserter, Signal
+from amaranth import Array, Cat, Const, Module, Mux, ResetInserter, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,8 +13,8 @@ from .logic import fires, gate, named, words, xor_all
 class Block(data.Struct):
     """A big-endian block. ``first`` starts a new message."""
 
-    data: 128
-    first: 1
+    data: unsigned(128)
+    first: unsigned(1)
 
 
 class Ghash(wiring.Component):
@@ -26,7 +26,7 @@ class Ghash(wiring.Component):
     Latency: a block every ``cycles`` cycles, for any data. A ``first`` block never waits.
     """
 
-    i: "stream.Interface[Any]"
+    i: stream.Interface
     h: Signal
     state: Signal
     zeroise: Signal

@@ -6,7 +6,7 @@ from typing import Any
 from amaranth import Elaboratable, Module, Mux, Signal
 from amaranth.lib import stream
 
-from .logic import byte_mask, fires, forward, look_up, named
+from .logic import byte_mask, fires, forward, look_up, named, view
 from .shape import Beat, Command, Engine, Operation, Status
 
 
@@ -21,7 +21,7 @@ class JobControl(Elaboratable):
 
     def __init__(self, engine: Engine, *, allow_empty_tail: bool = False) -> None:
         self._engine, self._allow_empty_tail = engine, allow_empty_tail
-        self.command = Signal(Command)
+        self.command = view(Command)
         self.running = Signal()
         self.i = stream.Signature(Beat).create()
         self.finish = Signal()

@@ -13,6 +13,11 @@ def named(m: Module, name: str, value: Any) -> Any:
     return signal
 
 
+def view(layout: Any, **options: Any) -> Any:
+    """Return a signal of ``layout``. This spares each use of a field a complaint from pyright."""
+    return Signal(layout, src_loc_at=1, **options)
+
+
 def fires(port: Any) -> Value:
     """A transfer takes place on the stream ``port`` in this cycle."""
     return port.valid & port.ready

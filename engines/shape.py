@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from amaranth import Mux, Signal
+from amaranth import Mux, Signal, unsigned
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,10 +21,10 @@ class Beat(data.Struct):
     empty. ``pause``, with ``last``, suspends the job where it would have ended the segment.
     """
 
-    data: 64
-    count: 4
-    last: 1
-    pause: 1
+    data: unsigned(64)
+    count: unsigned(4)
+    last: unsigned(1)
+    pause: unsigned(1)
 
     def size(self) -> Any:
         """The number of bytes, whether or not it is the last beat."""
@@ -35,7 +35,7 @@ class Beat(data.Struct):
 class KeyBeat(data.Struct):
     """Eight bytes of a key of ``length`` bytes. An empty key takes one beat."""
 
-    data: 64
+    data: unsigned(64)
     length: range(KEY_LIMIT + 1)
 
 
@@ -47,12 +47,12 @@ class Command(data.Struct):
     ``same_key`` promises the key of the last keyed job, so the engine need not ask for it.
     """
 
-    operation: 6
-    resume: 1
-    segment: 3
-    same_key: 1
-    allow_weak_key: 1
-    length: 32
+    operation: unsigned(6)
+    resume: unsigned(1)
+    segment: unsigned(3)
+    same_key: unsigned(1)
+    allow_weak_key: unsigned(1)
+    length: unsigned(32)
 
 
 class Status(enum.Enum, shape=5):
@@ -174,15 +174,15 @@ class Engine(wiring.Component):
     name: ClassVar[str]
     """Up to four lower-case letters or digits, by which software finds the engine."""
 
-    command: "stream.Interface[Any]"
-    result: "stream.Interface[Any]"
-    i: "stream.Interface[Any]"
-    o: "stream.Interface[Any]"
-    key: "stream.Interface[Any]"
-    secret: "stream.Interface[Any]"
-    save: "stream.Interface[Any]"
-    draw: "stream.Interface[Any]"
-    random: "stream.Interface[Any]"
+    command: stream.Interface
+    result: stream.Interface
+    i: stream.Interface
+    o: stream.Interface
+    key: stream.Interface
+    secret: stream.Interface
+    save: stream.Interface
+    draw: stream.Interface
+    random: stream.Interface
     zeroise: Signal
     zeroised: Signal
 
@@ -208,6 +208,9 @@ class Engine(wiring.Component):
             "zeroised": (Out(1), True),
         }
         super().__init__({name: member for name, (member, needed) in members.items() if needed})
+
+    def elaborate(self, platform: Any) -> Any:
+        raise NotImplementedError
 
     def has(self, port: str) -> bool:
         return port in self.signature.members

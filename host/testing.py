@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from amaranth.lib import wiring
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -40,6 +39,7 @@ class Schedule:
 
 
 SMOOTH = Schedule()
+_SLOW = HealthCheck.too_slow, HealthCheck.data_too_large, HealthCheck.large_base_example
 
 
 def _pack(layout: Any, fields: Mapping[str, int]) -> int:
@@ -51,7 +51,7 @@ def _segments(stream: Stream) -> list[bytes]:
     """Return the complete segments that came out on ``stream``."""
     segments, current = list[bytes](), b""
     for payload in stream.receive():
-        beat: Any = Beat.from_bits(payload)
+        beat = cast(Any, Beat).from_bits(payload)
         count = beat.count if beat.last else 8
         assert beat.data >> 8 * count == 0, "a beat has more than its bytes"
         current += beat.data.to_bytes(count, "little")
@@ -71,9 +71,9 @@ class Bench:
 
     def _start(self, library: Path) -> None:
         self.simulation = Simulation(library)
-        members: Any = self.engine.signature.members
+        members = cast(Any, self.engine).signature.members
         self.streams = {
-            name: self.simulation.stream(name, is_source=member.flow == wiring.In)
+            name: self.simulation.stream(name, is_source=member.flow.name == "In")
             for name, member in members.items()
             if member.is_signature
         }
@@ -188,7 +188,7 @@ class Bench:
         scheduled = jobs.flatmap(lambda job: st.tuples(st.just(job), self.schedules(job)))
         failing = list[tuple[Job, Schedule]]()
 
-        @settings(max_examples=examples, deadline=None, suppress_health_check=list(HealthCheck))
+        @settings(max_examples=examples, deadline=None, suppress_health_check=_SLOW)
         @given(st.lists(scheduled, min_size=1, max_size=3))
         def agrees(runs: list[tuple[Job, Schedule]]) -> None:
             self.zeroise()

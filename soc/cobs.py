@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
-from ..engines.logic import fires
+from ..engines.logic import fires, view
 
 _LONGEST_RUN = 254
 
@@ -15,8 +15,8 @@ _LONGEST_RUN = 254
 class Symbol(data.Struct):
     """A byte of a frame, or its ``end``."""
 
-    byte: 8
-    end: 1
+    byte: unsigned(8)
+    end: unsigned(1)
 
 
 class Decoder(wiring.Component):
@@ -55,19 +55,21 @@ class Encoder(wiring.Component):
         m.submodules.waiting = waiting = SyncFIFOBuffered(width=8, depth=2 * _LONGEST_RUN + 5)
         m.submodules.runs = runs = SyncFIFO(width=9, depth=16)
 
-        length, symbol = Signal(8), self.i.p
+        length, symbol, new_run = Signal(8), self.i.p, view(Symbol)
+        run = view(Symbol)
+        m.d.comb += [runs.w_data.eq(new_run), run.eq(runs.r_data)]
         full = length == _LONGEST_RUN
-        m.d.comb += [waiting.w_data.eq(symbol.byte), Symbol(runs.w_data).byte.eq(length)]
+        m.d.comb += [waiting.w_data.eq(symbol.byte), new_run.byte.eq(length)]
         with m.If(self.i.valid & (full | symbol.end | (symbol.byte == 0))):
             m.d.comb += [runs.w_en.eq(1), self.i.ready.eq(runs.w_rdy & ~full)]
-            m.d.comb += Symbol(runs.w_data).end.eq(symbol.end & ~full)
+            m.d.comb += new_run.end.eq(symbol.end & ~full)
             with m.If(runs.w_rdy):
                 m.d.sync += length.eq(0)
         with m.Elif(self.i.valid):
             m.d.comb += [waiting.w_en.eq(1), self.i.ready.eq(waiting.w_rdy)]
             m.d.sync += length.eq(length + waiting.w_rdy)
 
-        left, ends, run = Signal(8), Signal(), Symbol(runs.r_data)
+        left, ends = Signal(8), Signal()
         with m.If(left != 0):
             m.d.comb += [self.o.valid.eq(waiting.r_rdy), self.o.payload.eq(waiting.r_data)]
             m.d.comb += waiting.r_en.eq(self.o.ready)

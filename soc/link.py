@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Signal
+from amaranth import Const, Module, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
@@ -16,10 +16,14 @@ CHECKSUM_SIZE = 4
 _SIZE_BITS = 20
 
 
+def _crc() -> Any:
+    return CRC32_ISO_HDLC(data_width=8).create()
+
+
 class LinkStatus(data.Struct):
-    length: _SIZE_BITS
-    received: 1
-    sending: 1
+    length: unsigned(_SIZE_BITS)
+    received: unsigned(1)
+    sending: unsigned(1)
 
 
 class LinkRegisters(RegisterBlock):
@@ -62,7 +66,7 @@ class Link(wiring.Component):
     def _receive(self, m: Module) -> None:
         registers, bus = self.registers, self.writes
         m.submodules.decoder = decoder = cobs.Decoder()
-        m.submodules.rx_crc = crc = CRC32_ISO_HDLC(data_width=8).create()
+        m.submodules.rx_crc = crc = _crc()
         wiring.connect(m, wiring.flipped(self.rx), decoder.i)
         start, capacity = registers.receive_at.stored(m), registers.receive.stored(m)
         symbol, armed, received, overlong = decoder.o.p, Signal(), Signal(), Signal()
@@ -98,7 +102,7 @@ class Link(wiring.Component):
     def _send(self, m: Module) -> None:
         registers, bus = self.registers, self.reads
         m.submodules.encoder = encoder = cobs.Encoder()
-        m.submodules.tx_crc = crc = CRC32_ISO_HDLC(data_width=8).create()
+        m.submodules.tx_crc = crc = _crc()
         wiring.connect(m, encoder.o, wiring.flipped(self.tx))
         out, start = encoder.i, registers.send_from.stored(m)
         left, word, place = Signal(_SIZE_BITS), Signal(64), Signal(3)

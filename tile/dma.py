@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Elaboratable, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Const, Elaboratable, Module, Mux, ResetInserter, Signal, unsigned
 from amaranth.lib import data, stream
 from amaranth.lib.memory import Memory
 
 from ..engines import Beat
-from ..engines.logic import fires, gate, named, sweep
+from ..engines.logic import fires, gate, named, sweep, view
 from .dma_port import DmaPort
 
 _ROWS = 16
@@ -16,10 +16,10 @@ _ROWS = 16
 class Buffer(data.Struct):
     """An entry of a list in memory. Without ``more`` it ends its segment, or a destination list."""
 
-    address: 32
-    length: 30
-    more: 1
-    pause: 1
+    address: unsigned(32)
+    length: unsigned(30)
+    more: unsigned(1)
+    pause: unsigned(1)
 
 
 class _Channel(Elaboratable):
@@ -36,7 +36,7 @@ class _Channel(Elaboratable):
         self.zeroise, self.clean = Signal(), Signal()
 
         self._in_flight = Signal(range(DmaPort.IN_FLIGHT + 3))
-        self._buffer = Signal(Buffer)
+        self._buffer = view(Buffer)
         self._head, self._tail = Signal(range(16 * _ROWS)), Signal(range(16 * _ROWS))
         self._level = (self._head - self._tail)[: len(self._head)]
 

@@ -2,31 +2,31 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal
+from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from ..engines.logic import first_set, gate, named, or_all
+from ..engines.logic import first_set, gate, named, or_all, view
 
 
 class Transfer(data.Struct):
     """``count`` bytes within one bus word. In ``data`` the first is byte ``lane``, cyclically."""
 
-    address: 32
+    address: unsigned(32)
     count: range(9)
-    lane: 3
-    write: 1
-    descriptor: 1
-    privilege: 2
-    data: 64
+    lane: unsigned(3)
+    write: unsigned(1)
+    descriptor: unsigned(1)
+    privilege: unsigned(2)
+    data: unsigned(64)
 
 
 class Completion(data.Struct):
-    error: 1
-    descriptor: 1
+    error: unsigned(1)
+    descriptor: unsigned(1)
     count: range(9)
-    data: 64
+    data: unsigned(64)
 
 
 def _rotate(m: Module, word: Any, amount: Any) -> Any:
@@ -57,7 +57,7 @@ class DmaPort(Elaboratable):
             {"owner": len(channels), "descriptor": 1, "count": 4, "rotation": 3}
         )
         m.submodules.tags = tags = SyncFIFO(width=tag_layout.size, depth=self.IN_FLIGHT)
-        current, owner = Signal(Transfer), Signal(len(channels))
+        current, owner = view(Transfer), Signal(len(channels))
 
         requests = Cat(channel.transfer.valid for channel in channels)
         later = Signal(len(channels))  # Those whose turn comes before the others' next.
@@ -90,7 +90,7 @@ class DmaPort(Elaboratable):
             tags.r_en.eq(bus.ack | bus.err),
         ]
 
-        word, error, tag = Signal(64), Signal(), Signal(tag_layout)
+        word, error, tag = Signal(64), Signal(), view(tag_layout)
         m.d.sync += [word.eq(gate(bus.ack, bus.dat_r)), error.eq(bus.err)]
         m.d.sync += tag.eq(gate(tags.r_en, old_tag))
         inward = _rotate(m, word, tag.rotation)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Elaboratable, Module, Mux, Signal
+from amaranth import Cat, Elaboratable, Module, Mux, Signal, unsigned
 from amaranth.lib import data
 
 from ..engines import Status
-from ..engines.logic import named, or_all
+from ..engines.logic import named, or_all, view
 from .policy import new_key_fault
 from .registers import Register, RegisterBlock
 from .slot_streams import ask
@@ -19,24 +19,24 @@ MAX_SOCKETS = 8
 
 
 class Contents(data.Struct):
-    sockets: 8
-    key_slots: 8
-    slots: 8
+    sockets: unsigned(8)
+    key_slots: unsigned(8)
+    slots: unsigned(8)
 
 
 class Interrupts(data.Struct):
-    done: MAX_SOCKETS
-    refused: 1
+    done: unsigned(MAX_SOCKETS)
+    refused: unsigned(1)
 
 
 class Policy(data.Struct):
-    refuse_weak_keys: 1
+    refuse_weak_keys: unsigned(1)
 
 
 class VaultStatus(data.Struct):
-    code: 6
-    busy: 1
-    wiping: 1
+    code: unsigned(6)
+    busy: unsigned(1)
+    wiping: unsigned(1)
 
 
 class TileRegisters(RegisterBlock):
@@ -95,10 +95,10 @@ class Manager(Elaboratable):
     def _serve_keys(self, m: Module) -> Any:
         """Return a strobe for a write that came at the wrong time."""
         registers, port, request = self.registers, self._port, self._port.request.p
-        code, imported = Signal(6), Signal(Handle)
+        code, imported = Signal(6), view(Handle)
         label = Signal.like(request.label)
         slot = Signal(range(MAX_SLOTS))
-        victim, eraser = Signal(Handle), Signal(2)
+        victim, eraser = view(Handle), Signal(2)
         is_open = Signal()  # ``slot`` is reserved for an import.
         words, low_word = Signal(range(130)), Signal(32)
         whole = named(m, "whole", words == (label.spec.length + 3) >> 2)

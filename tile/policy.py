@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux
+from amaranth import Module, Mux, unsigned
 from amaranth.lib import data
 
 from ..engines import CHILD, Engine, Key, Operation, Status, Use
@@ -12,20 +12,20 @@ from .slots import Refusal
 
 
 class _Need(data.Struct):
-    kind: 5
-    uses: 6
+    kind: unsigned(5)
+    uses: unsigned(6)
 
 
 class Rule(data.Struct):
     """An operation that the engine lacks has no segments."""
 
-    segments: 3
-    pauses: 8
-    outputs: 1
-    keys: 2
+    segments: unsigned(3)
+    pauses: unsigned(8)
+    outputs: unsigned(1)
+    keys: unsigned(2)
     needs: data.ArrayLayout(_Need, 2)
-    makes: 1
-    makes_child: 1
+    makes: unsigned(1)
+    makes_child: unsigned(1)
     made: _Need
 
 

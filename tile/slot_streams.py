@@ -7,7 +7,7 @@ from amaranth.lib import stream
 
 from ..engines import Beat
 from ..engines.buffers import halved
-from ..engines.logic import fires
+from ..engines.logic import fires, view
 from ..engines.shape import KEY_LIMIT
 from .slots import MAX_SLOTS, SLOT_ROWS, Handle, Label
 from .vault import Action, Vault
@@ -59,11 +59,11 @@ class SlotWriter(Elaboratable):
     def __init__(self, vault: Vault) -> None:
         self._port = vault.port()
         self.i = stream.Signature(Beat).create()
-        self.for_context, self.label = Signal(), Signal(Label)
+        self.for_context, self.label = Signal(), view(Label)
         self.commit, self.discard = Signal(), Signal()
         self.idle, self.pending, self.complete = Signal(), Signal(), Signal()
         self.vault_full, self.overflow = Signal(), Signal()
-        self.committed, self.handle = Signal(), Signal(Handle)
+        self.committed, self.handle = Signal(), view(Handle)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

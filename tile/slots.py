@@ -1,11 +1,13 @@
 """What is known about a slot, and why the tile may refuse."""
 
+from amaranth import unsigned
 from amaranth.lib import data, enum
 
 from ..engines.shape import KEY_LIMIT
 
 SLOT_ROWS = KEY_LIMIT // 8
 MAX_SLOTS = 32
+GENERATION_BITS = 27
 
 
 class Refusal(enum.Enum, shape=6):
@@ -26,21 +28,21 @@ class Handle(data.Struct):
     """Names a slot until it is erased. Zero names none."""
 
     slot: range(MAX_SLOTS)
-    generation: 27
+    generation: unsigned(GENERATION_BITS)
 
 
 class KeySpec(data.Struct):
-    kind: 5
-    uses: 6
+    kind: unsigned(5)
+    uses: unsigned(6)
     length: range(KEY_LIMIT + 1)
 
 
 class Binding(data.Struct):
     """The only job that a context may resume."""
 
-    socket: 3
-    operation: 6
-    segment: 3
+    socket: unsigned(3)
+    operation: unsigned(6)
+    segment: unsigned(3)
     key: range(MAX_SLOTS)
 
 
@@ -53,5 +55,5 @@ class Purpose(data.Union):
 
 class Label(data.Struct):
     spec: KeySpec
-    owner: 2
+    owner: unsigned(2)
     purpose: Purpose

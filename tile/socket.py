@@ -9,7 +9,8 @@ from amaranth.lib import stream, wiring
 
 from ..engines import Beat, Engine, Status
 from ..engines.buffers import registered
-from ..engines.logic import fires, forward, gate, named, or_all
+from ..engines.logic import fires, forward, gate, named, or_all, view
+from ..engines.shape import KEY_LIMIT
 from .data_path import DataPath
 from .dma_port import DmaPort
 from .policy import Rule, context_fault, first_fault, key_fault, rule_of
@@ -68,7 +69,7 @@ class Socket(Elaboratable):
         return m
 
     def _binding(self, m: Module, job: "_Job") -> Any:
-        binding = Signal(Binding)
+        binding = view(Binding)
         m.d.comb += [
             binding.socket.eq(self.number),
             binding.operation.eq(job.start.operation),
@@ -176,7 +177,7 @@ class Socket(Elaboratable):
     def _control(self, m: Module, job: "_Job", zeroise: Signal, misrouted: Any) -> None:
         engine, registers, data, store = self.engine, self.registers, self._data, self._store
         port, live, rule = self._port, self._vault.live, job.rule
-        code, made = Signal(6), Signal(Handle)
+        code, made = Signal(6), view(Handle)
         m.d.comb += [registers.status.value.code.eq(code), registers.made.value.eq(made)]
 
         seen = Signal.like(live)  # Slots of which the engine may hold something.
@@ -317,9 +318,9 @@ class _Job:
         self.length = registers.length.stored(m, idle)
         named_slots = (registers.key, registers.key2, registers.context)
         self.handles = [register.stored(m, idle) for register in named_slots]
-        self.lengths = [Signal.like(Signal(KeySpec).length, name=f"length{n}") for n in range(3)]
-        self.child = Signal(KeySpec, name="child")
-        self.rule, self.privilege = Signal(Rule, name="rule"), Signal(2, name="privilege")
+        self.lengths = [Signal(range(KEY_LIMIT + 1), name=f"length{n}") for n in range(3)]
+        self.child = view(KeySpec, name="child")
+        self.rule, self.privilege = view(Rule, name="rule"), Signal(2, name="privilege")
         self.segment = Signal(3, name="segment")
 
         start = registers.start.value

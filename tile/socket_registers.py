@@ -1,5 +1,6 @@
 """The registers of a socket, which are the same for every engine."""
 
+from amaranth import unsigned
 from amaranth.lib import data
 
 from .registers import Register, RegisterBlock
@@ -11,24 +12,24 @@ def engine_id(name: str) -> int:
 
 
 class Start(data.Struct):
-    operation: 6
-    resume: 1
-    plain_context: 1
-    direct: 1
-    segment: 3
+    operation: unsigned(6)
+    resume: unsigned(1)
+    plain_context: unsigned(1)
+    direct: unsigned(1)
+    segment: unsigned(3)
 
 
 class SocketStatus(data.Struct):
-    code: 6
-    busy: 1
-    can_push: 1
+    code: unsigned(6)
+    busy: unsigned(1)
+    can_push: unsigned(1)
 
 
 class Marks(data.Struct):
-    count: 4
-    last: 1
-    pause: 1
-    valid: 1
+    count: unsigned(4)
+    last: unsigned(1)
+    pause: unsigned(1)
+    valid: unsigned(1)
 
 
 class SocketRegisters(RegisterBlock):

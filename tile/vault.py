@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal
+from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, unsigned
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ..engines.logic import first_set, gate, named, or_all
-from .slots import MAX_SLOTS, SLOT_ROWS, Handle, Label
+from ..engines.logic import first_set, gate, named, or_all, view
+from .slots import GENERATION_BITS, MAX_SLOTS, SLOT_ROWS, Handle, Label
 
 
 class Action(enum.Enum, shape=3):
@@ -28,7 +28,7 @@ class Request(data.Struct):
     action: Action
     handle: Handle
     row: range(SLOT_ROWS)
-    data: 64
+    data: unsigned(64)
     label: Label
 
 
@@ -36,15 +36,15 @@ class Answer(data.Struct):
     """``found``: the handle is current, or a slot was reserved. If not, ``retry`` says that one
     will soon be free. ``handle`` is the slot's own."""
 
-    found: 1
-    live: 1
-    retry: 1
+    found: unsigned(1)
+    live: unsigned(1)
+    retry: unsigned(1)
     handle: Handle
     label: Label
 
 
 class _Entry(data.Struct):
-    generation: len(Signal(Handle).generation)
+    generation: unsigned(GENERATION_BITS)
     label: Label
 
 
@@ -81,7 +81,7 @@ class Vault(Elaboratable):
         m = Module()
         ports = self._ports
         grants = first_set(m, Cat(port.request.valid for port in ports))
-        request, asker, answer = Signal(Request), Signal(len(ports)), Signal(Answer)
+        request, asker, answer = view(Request), Signal(len(ports)), view(Answer)
         offers = (
             gate(grant, port.request.payload) for grant, port in zip(grants, ports, strict=True)
         )
@@ -128,7 +128,7 @@ class Vault(Elaboratable):
                 answer.handle.slot.eq(_index(taken)),
             ]
 
-        orphans = [Const(0, self.key_slots)]
+        orphans: list[Any] = [Const(0, self.key_slots)]
         for context in range(self.key_slots, self.slots):
             key = Signal(range(self.key_slots), name=f"key_of_{context}")
             with m.If(committing & chosen[context]):

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, signed, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...models.aes_modes import CCM_LONG_AAD
-from ..logic import fires, forward, look_up, named, swap_bytes
+from ..logic import fires, forward, look_up, named, swap_bytes, view
 from ..shape import Beat
 
 
 class _Context(data.Struct):
     left: signed(33)
-    text_length: 32
-    carry: 48
-    prefix: 3
+    text_length: unsigned(32)
+    carry: unsigned(48)
+    prefix: unsigned(3)
     """The bytes in ``carry``, by which the segment is shifted."""
 
 
@@ -40,7 +40,7 @@ class CcmFormatter(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        state, beat = Signal(_Context), self.i.p
+        state, beat = view(_Context), self.i.p
         spilled = Signal(3)  # Bytes that the shift pushed out of a segment's last beat.
         wrong = Signal()
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from ...models import aes
-from ..logic import fires, forward, gate, named, or_all, sweep
+from ..logic import fires, forward, gate, named, or_all, sweep, view
 from .key_schedule import CipherKey, KeySchedule
 from .round import mix_columns, shift_rows, sub_bytes
 
@@ -16,19 +16,19 @@ from .round import mix_columns, shift_rows, sub_bytes
 class CipherBlock(data.Struct):
     """A big-endian block, its direction and the bank of its key."""
 
-    data: 128
-    decrypt: 1
-    bank: 1
+    data: unsigned(128)
+    decrypt: unsigned(1)
+    bank: unsigned(1)
 
 
 class _Tracker(data.Struct):
     """What travels round the ring beside a block."""
 
-    valid: 1
-    final: 1
-    key_index: 4
-    decrypt: 1
-    bank: 1
+    valid: unsigned(1)
+    final: unsigned(1)
+    key_index: unsigned(4)
+    decrypt: unsigned(1)
+    bank: unsigned(1)
 
 
 class AesCipher(wiring.Component):
@@ -42,9 +42,9 @@ class AesCipher(wiring.Component):
     Zeroise: as for an engine.
     """
 
-    key: "stream.Interface[Any]"
-    i: "stream.Interface[Any]"
-    o: "stream.Interface[Any]"
+    key: stream.Interface
+    i: stream.Interface
+    o: stream.Interface
     zeroise: Signal
     zeroised: Signal
 
@@ -94,8 +94,8 @@ class AesCipher(wiring.Component):
             return bit if self.decrypt else False
 
         advance = named(m, "advance", ~self.o.valid | self.o.ready)
-        trackers = [Signal(_Tracker, name=f"tracker{lane}") for lane in range(self.lanes)]
-        arriving = [Signal(_Tracker, name=f"arriving{lane}") for lane in range(self.lanes)]
+        trackers = [view(_Tracker, name=f"tracker{lane}") for lane in range(self.lanes)]
+        arriving = [view(_Tracker, name=f"arriving{lane}") for lane in range(self.lanes)]
         states = [Signal(128, name=f"state{lane}") for lane in range(self.lanes)]
         exits = {(aes.rounds(length) - 1) % self.lanes for length in aes.KEY_LENGTHS}
         results = []

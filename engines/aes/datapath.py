@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, unsigned
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..ghash import Ghash
-from ..logic import byte_mask, fires, gate, named, or_all, swap_bytes, xor_all
+from ..logic import byte_mask, fires, gate, named, or_all, swap_bytes, view, xor_all
 from ..shape import Beat
 from .cipher import AesCipher
 
@@ -64,14 +64,14 @@ class To(enum.Enum, shape=3):
 class Ending(data.Struct):
     """The half of a step that waits for the cipher. Steps end in order."""
 
-    cipher: 1
-    update: 1
+    cipher: unsigned(1)
+    update: unsigned(1)
     state: Term
     result: Term
     to: To
     count: range(17)
-    last: 1
-    pause: 1
+    last: unsigned(1)
+    pause: unsigned(1)
 
 
 class Step(data.Struct):
@@ -80,21 +80,21 @@ class Step(data.Struct):
     split: range(17)
     keep: range(5)
     """So many low bytes of the counter stay out of ``x``."""
-    extra: 128
+    extra: unsigned(128)
     """More bits for ``x``: flags, padding and lengths."""
-    decrypt: 1
-    bank: 1
+    decrypt: unsigned(1)
+    bank: unsigned(1)
     counter: Counter
-    empty: 1
+    empty: unsigned(1)
     """Nothing happens but that the result, of no bytes, is sent."""
-    queued: 1
+    queued: unsigned(1)
     """Low for a step that only changes the counter."""
     ending: Ending
 
 
 class _Waiting(data.Struct):
-    valid: 1
-    y: 128
+    valid: unsigned(1)
+    y: unsigned(128)
     ending: Ending
 
 
@@ -109,9 +109,9 @@ class Datapath(wiring.Component):
     modes run at Nr cycles a block.
     """
 
-    step: "stream.Interface[Any]"
-    o: "stream.Interface[Any]"
-    save: "stream.Interface[Any]"
+    step: stream.Interface
+    o: stream.Interface
+    save: stream.Interface
     block: Signal
     lengths: Signal
     counter: Signal
@@ -141,8 +141,8 @@ class Datapath(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         cipher = self._cipher
-        queue = [Signal(_Waiting, name=f"queue{n}") for n in range(cipher.lanes + 1)]
-        head, current = queue[-1], Signal(_Waiting)
+        queue = [view(_Waiting, name=f"queue{n}") for n in range(cipher.lanes + 1)]
+        head, current = queue[-1], view(_Waiting)
         encrypted = Signal(128)
 
         head_leaves = head.valid & ~current.valid & (~head.ending.cipher | cipher.o.valid)
@@ -152,7 +152,7 @@ class Datapath(wiring.Component):
             m.d.sync += [current.eq(head), encrypted.eq(cipher.o.payload)]
 
         # Entries ripple towards the head, so the queue needs no multiplexer.
-        entering, room = Signal(_Waiting), head_leaves
+        entering, room = view(_Waiting), head_leaves
         for entry, behind in reversed(list(zip(queue, [entering, *queue], strict=False))):
             room = named(m, "room", room | ~entry.valid)
             with m.If(room):

@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..logic import fires, gate, join, swap_bytes
+from ..logic import fires, gate, join, swap_bytes, view
 from ..shape import Beat
 
 
 class TextBlock(data.Struct):
     """``count`` bytes, big-endian, then zeros."""
 
-    data: 128
+    data: unsigned(128)
     count: range(17)
-    last: 1
-    pause: 1
+    last: unsigned(1)
+    pause: unsigned(1)
 
 
 class Gather(wiring.Component):
@@ -33,7 +33,7 @@ class Gather(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        half, have_half, beat = Signal(Beat), Signal(), self.i.p
+        half, have_half, beat = view(Beat), Signal(), self.i.p
         m.d.comb += [
             self.i.ready.eq(~have_half | ~self.o.valid & ~half.last),
             self.next_known.eq(have_half & (half.last | self.i.valid)),

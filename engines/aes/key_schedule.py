@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Module, Mux, Signal
+from amaranth import Array, Cat, Module, Mux, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,16 +13,16 @@ from .round import sub_bytes, xtime
 class CipherKey(data.Struct):
     """Eight bytes of a key of 128 + 64 * ``size`` bits, the first in bits 0 to 7."""
 
-    data: 64
+    data: unsigned(64)
     size: range(3)
-    bank: 1
+    bank: unsigned(1)
 
 
 class RoundKey(data.Struct):
-    data: 128
-    index: 4
-    last: 1
-    bank: 1
+    data: unsigned(128)
+    index: unsigned(4)
+    last: unsigned(1)
+    bank: unsigned(1)
 
 
 class KeySchedule(wiring.Component):

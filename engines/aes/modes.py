@@ -4,6 +4,8 @@ Each function adds the states of one operation, under the prefix ``p``. The oper
 state ``p + "start"``, with ``state`` zero, and resumes in the one named after its segment.
 """
 
+from typing import Any
+
 from amaranth import Cat, Const, Mux
 
 from ..logic import join
@@ -15,7 +17,7 @@ BLOCK, COUNTER, CHAIN, PAD = Source.BLOCK, Source.COUNTER, Source.STATE, Source.
 Y, E, STATE = Term.Y, Term.E, Term.STATE
 
 
-def _text(s: Sequencer, p: str, whole_blocks: bool = False, **fields: object) -> None:
+def _text(s: Sequencer, p: str, whole_blocks: bool = False, **fields: Any) -> None:
     with s.with_block(p + "text"):
         with s.unless((s.block.count[:4].any() & whole_blocks, Status.BAD_TEXT_LENGTH)):
             with s.stream(emit=True, cipher=1, result=Y | E, **fields):
@@ -101,7 +103,7 @@ def ccm(s: Sequencer, p: str, decrypt: bool) -> None:
             s.go(p + "text")
 
     # The key stream runs a block ahead, so that decryption too has the plaintext in time to chain.
-    def key_stream(name: str, needed: object, then: str) -> None:
+    def key_stream(name: str, needed: Any, then: str) -> None:
         with s.with_block(p + name):
             with m.If(needed):
                 s.then(

@@ -22,8 +22,8 @@ class AesPipeline(wiring.Component):
     Zeroise: as for an engine.
     """
 
-    key: "stream.Interface[Any]"
-    i: "stream.Interface[Any]"
+    key: stream.Interface
+    i: stream.Interface
     o: Any
     zeroise: Signal
     zeroised: Signal

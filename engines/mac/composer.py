@@ -9,7 +9,7 @@ from amaranth.lib import stream
 
 from ..buffers import halved, registered
 from ..job import JobControl, KeyReader
-from ..logic import fires, forward, gate, named
+from ..logic import fires, forward, gate, named, view
 from ..shape import Beat, Command, Engine, Status
 from ..states import StateMachine
 from .packer import Packer
@@ -45,7 +45,7 @@ class Composer(StateMachine):
         self._place = Signal(8)  # Bytes of the message, modulo the block size.
 
         # Each step chooses at most one source for ``piece``, and one place for it to go.
-        self._literal, self._pad = Signal(Beat), Signal(8)
+        self._literal, self._pad = view(Beat), Signal(8)
         self._hashed, saved = registered(m, inner.o, ready_too=True), halved(m, inner.save)
         message = registered(m, packer.o, ready_too=True)
         wanted_key = stream.Signature(Beat).create()
@@ -57,7 +57,7 @@ class Composer(StateMachine):
         }
         self._chosen = {name: Signal(name=f"from_{name}") for name in self._sources}
         self._ends, self._always_valid, self.taken_elsewhere = Signal(), Signal(), Signal()
-        self.piece, self.piece_valid, self.piece_ready = Signal(Beat), Signal(), Signal()
+        self.piece, self.piece_valid, self.piece_ready = view(Beat), Signal(), Signal()
         payload, valid = self._literal.as_value(), self._always_valid
         for name, source in self._sources.items():
             payload |= gate(self._chosen[name], source.payload.as_value())

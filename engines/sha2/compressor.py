@@ -36,7 +36,7 @@ class Compressor(wiring.Component):
     Latency: a block every ``cycles`` cycles, for any data; ``idle`` two cycles after the last.
     """
 
-    i: "stream.Interface[Any]"
+    i: stream.Interface
     shift: Signal
     head: Signal
     tail: Signal

@@ -70,7 +70,7 @@ def test_requests_through_the_pins():
     design = bitstream.elaborate(BOARDS["ulx3s-85f"], LITE)
     assert 'LOCATE COMP "uart_0__rx__io" SITE "M1"' in design.constraints
     sources = design.sources | {"primitives.v": PRIMITIVES}
-    simulation = Simulation(compile_design(sources, ports="rename clk25_0__io clk"))
+    simulation = Simulation(compile_design(sources, ports="rename clk system_clk; rename clk25_0__io clk"))
     simulation.write("system rom words", compile_firmware(firmware.sources(design.system)))
     data = bytes(range(256)) + bytes(20) + b"\xff" * 300
     with Device(Pins(simulation), "pins") as dev, dev.import_key("aes", data[:16]) as key:

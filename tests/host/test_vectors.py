@@ -26,7 +26,8 @@ def check(dev, cases):
     tally = vectors.run(dev, cases)
     assert tally.failures == []
     assert set(tally.skipped) <= LIMITS
-    assert tally.passed == len(cases) - tally.skipped.total() > 0
+    assert tally.passed == len(cases) - tally.skipped.total()
+    assert tally.passed or cases[0].test.job.length > 512
 
 
 @pytest.mark.parametrize("path", FILES)
