@@ -11,7 +11,7 @@ from typing import Any
 
 from ..soc import PROFILES, System, SystemProfile, cpu, firmware
 from ..soc.profiles import CLOCK_HZ
-from . import ecp5, tools
+from . import ecp5, rings, tools
 from .cache import cached
 from .catalogue import Board, find_board
 from .firmware import compile_firmware
@@ -30,13 +30,13 @@ class Design:
     """What the ROM holds while it is routed, so that new firmware needs no new routing."""
 
 
-def elaborate(board: Board, profile: SystemProfile) -> Design:
+def elaborate(board: Board, profile: SystemProfile, debug: bool = False) -> Design:
     noise = random.Random(0)
     placeholder = [noise.getrandbits(32) for _ in range(profile.rom_size // 4)]
     with tools.working(f"Elaborating the profile {profile.name}"):
         system = System(profile, placeholder)
-        plan = board.platform().prepare(Top(system), "top", emit_src=False)
-    sources = {"top.il": plan.files["top.il"], "cpu.v": cpu.verilog()}
+        plan = board.platform().prepare(Top(system, debug), "top", emit_src=False)
+    sources = {"top.il": plan.files["top.il"], "cpu.v": cpu.verilog(profile.small_cpu)}
     return Design(sources, plan.files["top.lpf"], system, placeholder)
 
 
@@ -57,7 +57,9 @@ def _pack(routed: Path, placeholder: list[int], rom: bytes) -> Path:
     return cached("bitstream", [routed.name, rom], pack) / BITSTREAM
 
 
-def build(board_name: str, profile: SystemProfile, out: Path) -> dict[str, Any]:
+def build(
+    board_name: str, profile: SystemProfile, out: Path, debug: bool = False
+) -> dict[str, Any]:
     """Write the bitstream and its report into ``out``, but only if it meets timing."""
     board = find_board(board_name)
     if profile in PROFILES.values() and profile.name not in board.profiles:
@@ -66,7 +68,7 @@ def build(board_name: str, profile: SystemProfile, out: Path) -> dict[str, Any]:
             f"use {' or '.join(board.profiles)}"
         )
     out.mkdir(parents=True, exist_ok=True)
-    design = elaborate(board, profile)
+    design = elaborate(board, profile, debug)
     rom = compile_firmware(firmware.sources(design.system))
     netlist, least = ecp5.synthesise(profile.name, design.sources)
     if lacking := least.beyond(board.capacity):
@@ -75,12 +77,15 @@ def build(board_name: str, profile: SystemProfile, out: Path) -> dict[str, Any]:
             f"it needs {', and '.join(lacking)}"
         )
     clock_mhz = CLOCK_HZ / 1e6
-    options = [*board.nextpnr_options, "--freq", str(clock_mhz)]
+    options = [*board.nextpnr_options, "--freq", str(clock_mhz), "--ignore-loops"]
     routed = ecp5.route(profile.name, netlist, options, design.constraints)
     if routed.fmax_mhz < clock_mhz:
         raise BuildError(
             f"timing is missed: {routed.fmax_mhz} MHz of {clock_mhz}, from {routed.critical_path}"
         )
+    ring_gates = sum(f".{rings.CELL_NAME}" in name for name in routed.kept_luts)
+    if ring_gates != rings.GATES * bool(design.system.tile.drbg):
+        raise BuildError(f"routing kept {ring_gates} of the noise source's {rings.GATES} gates")
     report = {
         "board": board_name.lower(),
         "profile": profile.name,
@@ -88,6 +93,8 @@ def build(board_name: str, profile: SystemProfile, out: Path) -> dict[str, Any]:
         "clock_mhz": clock_mhz,
         "fmax_mhz": routed.fmax_mhz,
         **asdict(routed.used),
+        "ring_gates": ring_gates,
+        "debug": debug,
         "firmware_bytes": len(rom),
     }
     shutil.copyfile(_pack(routed.folder, design.placeholder, rom), out / BITSTREAM)

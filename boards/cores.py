@@ -8,7 +8,7 @@ from typing import Any
 from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
 
-from ..engines import AesCipher, AesEngine, AesPipeline, Ghash, Keccak, Sha2Hash
+from ..engines import AesCipher, AesEngine, AesPipeline, DrbgEngine, Ghash, Keccak, Sha2Hash
 from . import ecp5
 from .simulator import convert
 
@@ -32,6 +32,7 @@ CORES = (
     Core("sha256", partial(Sha2Hash, ["sha256"]), 512 / 33),
     Core("sha512", partial(Sha2Hash, ["sha512"]), 1024 / 81),
     Core("keccak", Keccak, 1088 / 24, aim_mhz=100),  # At the rate of SHA3-256.
+    Core("hash_drbg", DrbgEngine, 256 / 71),
 )
 
 

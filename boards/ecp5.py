@@ -18,6 +18,7 @@ synth_ecp5 -nowidelut -run map_cells: -json top.json
 tee -q -o cells.json stat -json
 """
 _PLACER = ["--placer", "static", "--timing-allow-fail", "--report", "timing.json"]
+_FILES = ["--json", "top.json", "--write", "routed.json"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Routed:
     used: Resources
     fmax_mhz: float
     critical_path: str
+
+    @property
+    def kept_luts(self) -> list[str]:
+        """The names of the routed LUTs that synthesis was told to keep."""
+        return json.loads((self.folder / "kept.json").read_text())
 
 
 def synthesise(name: str, sources: dict[str, str]) -> tuple[Path, Resources]:
@@ -73,8 +79,13 @@ def route(name: str, netlist: Path, options: list[str], constraints: str | None 
         (folder / "top.json").write_bytes(netlist.read_bytes())
         (folder / "top.lpf").write_text(constraints or "")
         with tools.working(f"Placing and routing {name} (minutes; see {folder})"):
-            tools.run("nextpnr-ecp5", "--json", "top.json", *options, *_PLACER, cwd=folder)
-        (folder / "top.json").unlink()
+            tools.run("nextpnr-ecp5", *_FILES, *options, *_PLACER, cwd=folder)
+        cells = json.loads((folder / "routed.json").read_text())["modules"]["top"]["cells"]
+        luts = (name for name, cell in cells.items() if cell["type"] == "TRELLIS_COMB")
+        kept = [name for name in luts if "keep" in cells[name]["attributes"]]
+        (folder / "kept.json").write_text(json.dumps(kept))
+        for large in ("top.json", "routed.json"):
+            (folder / large).unlink()
 
     version = tools.tool_version("nextpnr-ecp5")
     folder = cached(

@@ -1,4 +1,4 @@
-"""The top level on a board: clock, reset and the UART's pins."""
+"""The top level on a board: clocks, reset, noise and the UART's pins."""
 
 from fractions import Fraction
 from typing import Any
@@ -10,15 +10,19 @@ from amaranth.lib.cdc import ResetSynchronizer
 from ..soc import System
 from ..soc.profiles import CLOCK_HZ
 from ..soc.uart import Uart
+from ..tile.crossing import clock_domain
+from .rings import RingNoise
 
 _VCO_HZ = 600_000_000  # The middle of the ECP5's range.
+SECOND_CLOCK_HZ = 40_000_000
+"""The second source for engines on a clock of their own. The first is the system's."""
 
 
 class Top(Elaboratable):
     """The system is held in reset until the PLL has locked."""
 
-    def __init__(self, system: System) -> None:
-        self._system = system
+    def __init__(self, system: System, debug: bool) -> None:
+        self._system, self._debug = system, debug
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -26,10 +30,21 @@ class Top(Elaboratable):
         reference = platform.request(platform.default_clk, dir="-")
         m.submodules.reference = reference_in = io.Buffer(io.Direction.Input, reference)
         locked = Signal()
-        m.submodules.pll = _pll(reference_in.i, int(platform.default_clk_frequency), locked)
+        second = Signal()
+        m.submodules.pll = _pll(reference_in.i, int(platform.default_clk_frequency), second, locked)
         m.submodules.reset = ResetSynchronizer(~locked, stages=8)
 
         m.submodules.system = system = self._system
+        m.d.comb += system.debug.eq(self._debug)
+        if system.tile.drbg:
+            m.submodules.noise = noise = RingNoise()
+            wiring.connect(m, noise.o, system.noise)
+        for number, engine in enumerate(system.profile.tile.own_clocks):
+            domain = ClockDomain(clock_domain(engine))
+            m.domains += domain
+            m.submodules += _clock_switch(second, system.second_source[number], domain.clk)
+            m.submodules += ResetSynchronizer(~locked, domain=domain.name)
+
         m.submodules.uart = uart = Uart(CLOCK_HZ)
         pins = platform.request("uart", dir="-")
         m.submodules.rx = rx = io.Buffer(io.Direction.Input, pins.rx)
@@ -40,7 +55,13 @@ class Top(Elaboratable):
         return m
 
 
-def _pll(reference: Any, reference_hz: int, locked: Signal) -> Instance:
+def _clock_switch(second: Any, chosen: Any, clock: Any) -> Instance:
+    """The ECP5 has two of these multiplexers. With MODESEL low they switch without a glitch."""
+    choices = {"i_CLK0": ClockSignal(), "i_SEL0": ~chosen, "i_CLK1": second, "i_SEL1": chosen}
+    return Instance("DCSC", p_DCSMODE="POS", i_MODESEL=Const(0), o_DCSOUT=clock, **choices)
+
+
+def _pll(reference: Any, reference_hz: int, second: Signal, locked: Signal) -> Instance:
     """The output feeds back, so it is the reference times CLKFB_DIV over CLKI_DIV."""
     ratio, output_divisor = Fraction(CLOCK_HZ, reference_hz), _VCO_HZ // CLOCK_HZ
     unused = ("RST", "STDBY", "PHASESEL0", "PHASESEL1", "PLLWAKESYNC", "ENCLKOP")
@@ -60,10 +81,14 @@ def _pll(reference: Any, reference_hz: int, locked: Signal) -> Instance:
         p_CLKOP_DIV=output_divisor,
         p_CLKOP_CPHASE=output_divisor // 2 - 1,
         p_CLKOP_ENABLE="ENABLED",
+        p_CLKOS_DIV=_VCO_HZ // SECOND_CLOCK_HZ,
+        p_CLKOS_CPHASE=_VCO_HZ // SECOND_CLOCK_HZ // 2 - 1,
+        p_CLKOS_ENABLE="ENABLED",
         p_FEEDBK_PATH="CLKOP",
         i_CLKI=reference,
         i_CLKFB=ClockSignal(),
         o_CLKOP=ClockSignal(),
+        o_CLKOS=second,
         o_LOCK=locked,
         **ties,
     )

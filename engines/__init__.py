@@ -3,10 +3,12 @@
 from .aes import AesCipher, AesEngine, AesPipeline
 from .ghash import Ghash
 from .job import JobControl, KeyReader
+from .rng import DrbgEngine, EntropySource, InsecureGenerator
 from .sha2 import Sha2Engine, Sha2Hash
 from .sha3 import Keccak, Sha3Engine
 from .shape import (
     CHILD,
+    CHOSEN,
     Beat,
     Command,
     Engine,
@@ -23,13 +25,17 @@ from .shape import (
 
 __all__ = [
     "CHILD",
+    "CHOSEN",
     "AesCipher",
     "AesEngine",
     "AesPipeline",
     "Beat",
     "Command",
+    "DrbgEngine",
     "Engine",
+    "EntropySource",
     "Ghash",
+    "InsecureGenerator",
     "JobControl",
     "Keccak",
     "Key",

@@ -4,7 +4,7 @@ import enum as py_enum
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from amaranth import Mux, Signal, unsigned
 from amaranth.lib import data, enum, stream, wiring
@@ -71,6 +71,8 @@ class Status(enum.Enum, shape=5):
     BAD_CONTEXT = 10
     BAD_BEAT = 11
     LENGTH_MISMATCH = 12
+    TOO_LITTLE_ENTROPY = 13
+    NOISE_FAILED = 14
 
 
 class Kind(py_enum.IntEnum):
@@ -116,6 +118,9 @@ class Key:
 
 CHILD = Key(0, Use(0))
 """As ``makes``: the kind, uses and length were fixed when the operation's first key was made."""
+CHOSEN = Key(-1, Use(0))
+"""As ``makes``: software chooses them. Only a fresh random key is safe with that, and the engine
+must keep nothing of it."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,7 @@ class Operation:
     """What comes out on ``secret``."""
     draws: bool = False
     context_size: int = 0
+    debug_only: bool = False
 
     def __post_init__(self) -> None:
         words = [self.name, *(segment.name for segment in self.segments)]
@@ -148,6 +154,8 @@ class Operation:
             raise ValueError(f"software does not know the key that {self.name} makes")
         if self.makes == CHILD and not self.keys:
             raise ValueError(f"{self.name} makes a child, so it needs a parent key")
+        if self.makes == CHOSEN and self.keys:
+            raise ValueError(f"{self.name} would let software choose what its key derives")
 
     @property
     def can_pause(self) -> bool:
@@ -165,13 +173,13 @@ class Engine(wiring.Component):
     It has only the ports that its ``operations`` need. It reads all of a job's segments, even
     after an error. It asks for keys, in order, by raising ``key.ready``, and reads each whole.
     A job that pauses gives its context on ``save``. Each segment sent on ``draw`` is additional
-    input for the DRBG, which answers with 32 bytes on ``random``.
+    input for the DRBG, of up to 1 KiB, which answers with 32 bytes on ``random``.
 
     One cycle of ``zeroise`` acts as a reset: it drops the job and may withdraw ``valid``.
     ``zeroised`` is then low until no register or memory holds anything of any job or key.
     """
 
-    name: ClassVar[str]
+    name: str
     """Up to four lower-case letters or digits, by which software finds the engine."""
 
     command: stream.Interface
@@ -186,8 +194,9 @@ class Engine(wiring.Component):
     zeroise: Signal
     zeroised: Signal
 
-    def __init__(self, operations: Iterable[Operation]) -> None:
+    def __init__(self, operations: Iterable[Operation], **more_ports: Any) -> None:
         self.operations = table = tuple(operations)
+        self.more_ports = more_ports
         if not re.fullmatch("[a-z0-9]{1,4}", self.name):
             raise ValueError(f"{self.name!r} is not up to four lower-case letters or digits")
         if len({op.code for op in table if op.engine == self.name}) < len(table):
@@ -207,7 +216,8 @@ class Engine(wiring.Component):
             "zeroise": (In(1), True),
             "zeroised": (Out(1), True),
         }
-        super().__init__({name: member for name, (member, needed) in members.items() if needed})
+        ports = {name: member for name, (member, needed) in members.items() if needed}
+        super().__init__(ports | more_ports)
 
     def elaborate(self, platform: Any) -> Any:
         raise NotImplementedError

@@ -69,3 +69,36 @@ class StateMachine:
             mask = sum(1 << n for n, state in enumerate(self._active) if state in names)
             self._drivers[target][1].append(gate((states & mask).any(), value))
         m.d.comb += [target.eq(or_all(values)) for target, values in self._drivers.values()]
+
+
+class Steps(StateMachine):
+    """States in a row: each is followed by the next that is added, unless it says otherwise."""
+
+    def __init__(self, m: Module) -> None:
+        super().__init__(m)
+        self._number = 0
+
+    @contextmanager
+    def step(self) -> Iterator[str]:
+        """Add a step. Yield the name of the one that follows it."""
+        self._number += 1
+        with self.state(f"step{self._number}"):
+            yield f"step{self._number + 1}"
+
+    def label(self, name: str) -> None:
+        """Name the next step."""
+        self.alias(name, f"step{self._number + 1}")
+
+    def jump(self, label: str, when: Any = 1) -> None:
+        with self.step() as following:
+            with self.m.If(when):
+                self.go(label)
+            if not isinstance(when, int):
+                with self.m.Else():
+                    self.go(following)
+
+    def act(self, *assignments: Any) -> None:
+        """Add a step that only loads registers."""
+        with self.step() as following:
+            self.m.d.sync += assignments
+            self.go(following)

@@ -10,11 +10,14 @@ from .errors import (
     DeviceRestarted,
     DeviceUnavailable,
     KeyRefused,
+    NoiseFailure,
+    NotAllowed,
     NotSupported,
     VaultFull,
 )
 from .hasher import Hasher
 from .keys import Key
+from .randomness import Drbg
 
 __all__ = [
     "Device",
@@ -23,11 +26,14 @@ __all__ = [
     "DeviceFault",
     "DeviceRestarted",
     "DeviceUnavailable",
+    "Drbg",
     "Hasher",
     "InvalidSignature",
     "InvalidTag",
     "Key",
     "KeyRefused",
+    "NoiseFailure",
+    "NotAllowed",
     "NotSupported",
     "VaultFull",
     "connect",

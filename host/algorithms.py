@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import TypeVar
 
-from ..engines import Operation, aes, sha2, sha3
+from ..engines import Operation, aes, rng, sha2, sha3
 from ..models import hmac
 
 T = TypeVar("T")
@@ -13,6 +13,7 @@ OPERATIONS = (
     {op.name: op for pair in aes.OPERATIONS.values() for op in pair}
     | sha2.OPERATIONS
     | sha3.OPERATIONS
+    | rng.OPERATIONS
 )
 HASHES = {name: op for name, op in OPERATIONS.items() if not op.keys and op.can_pause}
 DIGEST_SIZES = {name: model.digest_size for name, model in hmac.HASHES.items()}

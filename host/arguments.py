@@ -16,7 +16,7 @@ def optional_bytes(name: str, value: Any) -> memoryview:
     return as_bytes(name, b"" if value is None else value)
 
 
-def check_size(what: str, size: Any, allowed: Sequence[int]) -> None:
+def check_size(what: str, size: Any, allowed: Sequence[int], unit: str = "bytes") -> None:
     if isinstance(size, int) and size in allowed:
         return
     if len(allowed) == 1:
@@ -26,4 +26,4 @@ def check_size(what: str, size: Any, allowed: Sequence[int]) -> None:
         choices = f"{allowed[0]} to {allowed[-1]}{steps}"
     else:
         choices = f"{', '.join(map(str, allowed[:-1]))} or {allowed[-1]}"
-    raise ValueError(f"the length of {what} must be {choices} bytes, not {size!r}")
+    raise ValueError(f"the length of {what} must be {choices} {unit}, not {size!r}")

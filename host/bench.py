@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 from ..boards.tools import working
 from ..engines import Operation
+from ..engines.rng.operations import GENERATE, INSTANTIATE
 from ..soc import protocol
 from ..soc.protocol import Baseline, Request
 from .algorithms import OPERATIONS
@@ -72,6 +73,7 @@ WORKLOADS = (
     Workload("sha3_256", OPERATIONS["sha3_256"], Baseline.SHA3_256, 27, block=136),
     Workload("sha256-1024", _SHA256, Baseline.SHA256, 750, size=1024),
     Workload("hmac-sha256-1024", _HMAC, Baseline.HMAC_SHA256, 1000, size=1024, key_size=32),
+    Workload("hash_drbg", GENERATE, Baseline.HASH_DRBG, 80, block=32, size=4096),
 )
 
 
@@ -116,16 +118,20 @@ def measure(device: Device, work: Workload, *, software: bool = True) -> Measure
     sizes = work.key_size, has_iv * (12 if sealed else 16), work.aad_size, size
     secret, iv, aad, text = map(os.urandom, sizes)
     length = {"aes": 16, "hmac": 32}.get(operation.name.partition("_")[0], 0)
+    if operation == GENERATE:  # For the plain C, the key is the state and the text only a length.
+        secret, length = session.run(INSTANTIATE, [os.urandom(48), b"", b""])[0], size
 
     keys = [device.import_key(kind_for(operation), secret) for _ in operation.keys]
     slots = [key.slot for key in keys]
-    session.run(operation, in_order(operation, iv=iv, text=text[:16]), slots, length)
+    session.run(operation, in_order(operation, state=secret, iv=iv, text=text[:16]), slots, length)
     output, _ = session.run(
-        operation, in_order(operation, iv=iv, aad=aad, text=text), slots, length
+        operation, in_order(operation, state=secret, iv=iv, aad=aad, text=text), slots, length
     )
     cycles, software_cycles = session.cycles, 0
     if software:
-        body = protocol.Software(work.baseline, operation.name.endswith("decrypt"), *sizes[:3])
+        body = protocol.Software(
+            work.baseline, operation.name.endswith("decrypt"), len(secret), *sizes[1:3]
+        )
         with session.call():
             header, same = session.request(work.name, Request.SOFTWARE, body, secret, iv, aad, text)
         if same != output:

@@ -17,7 +17,8 @@ from . import bench, demo, vectors
 from .algorithms import HASHES, find
 from .device import Device, connect
 from .errors import DeviceError
-from .terminal import StepHandler, complain, print_table, progress_bar
+from .randomness import COUNT_LIMIT
+from .terminal import StepHandler, complain, output_file, print_table, progress_bar
 
 _device_option = click.option(
     "--device", help="sim, sim:FOLDER, a serial port or a URL. [default: $CRYPTOTILE_DEVICE or sim]"
@@ -62,12 +63,13 @@ def boards_command() -> None:
 @click.option("--profile", help="full, lite or file.py:NAME. [default: the largest that fits]")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="build")
 @click.option("--program", is_flag=True, help="Then load it with openFPGALoader.")
-def build_command(board: str, profile: str | None, out: Path, program: bool) -> None:
+@click.option("--debug", is_flag=True, help="Allow raw noise to be captured.")
+def build_command(board: str, profile: str | None, out: Path, program: bool, debug: bool) -> None:
     """Write cryptotile.bit and report.json, if the design meets timing."""
     chosen = find_profile(profile or find_board(board).profiles[0])
     if program:
         bitstream.programmer()  # Better to miss it now than after routing.
-    report = bitstream.build(board, chosen, out)
+    report = bitstream.build(board, chosen, out, debug)
     click.echo(
         f"{out / bitstream.BITSTREAM}: {chosen.name} at {report['clock_mhz']:g} MHz "
         f"(Fmax {report['fmax_mhz']} MHz), {report['luts']:,} LUTs, {report['brams']} block RAMs"
@@ -110,6 +112,29 @@ def hash_command(
             shown = name.translate(str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r"}))
             click.echo(b"\\" * (shown != name) + os.fsencode(f"{digest}  {shown}"))
     return failed
+
+
+@cli.command("random", context_settings={"ignore_unknown_options": True})
+@click.argument("count", type=click.IntRange(0, COUNT_LIMIT))
+@click.option("--out", default="-", help="A file to write. [default: standard output]")
+@click.option("--hex", "as_hex", is_flag=True, help="Write hexadecimal text.")
+@click.option("--raw", is_flag=True, help="Write noise samples, one in each byte. Never for use.")
+@click.option("--debug", is_flag=True, help="Have the simulator allow --raw.")
+@_device_option
+@_profile_option
+def random_command(
+    count: int, out: str, as_hex: bool, raw: bool, debug: bool, device: str | None, profile: str
+) -> None:
+    """Write COUNT random bytes."""
+    with connect(device, profile=profile, debug=debug) as dev, output_file(out) as file:
+        read, size = (
+            (dev.raw_noise, 8 * dev.session.room) if raw else (dev.random, dev.session.room)
+        )
+        with progress_bar() as bar:
+            for start in bar.track(range(0, count, size), description="random"):
+                chunk = read(min(size, count - start))
+                file.write(chunk.hex().encode() if as_hex else chunk)
+        file.write(b"\n" * as_hex)
 
 
 @cli.command("bench")

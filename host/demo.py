@@ -63,10 +63,25 @@ def _hash_tasks(device: Device, data: bytes) -> Iterator[Task]:
     yield "HMAC-SHA256 with a key from HKDF", sign, expected
 
 
+def _random_tasks(device: Device) -> Iterator[Task]:
+    """Nothing can say what random bytes should be, so these check what follows from them."""
+
+    def values() -> bytes:
+        return bytes(sorted(set(device.random(SIZE))))
+
+    def round_trip() -> bytes:
+        with device.generate_key("aes", 128) as key:
+            return key.decrypt("gcm", key.encrypt("gcm", bytes(SIZE), iv=bytes(12)), iv=bytes(12))
+
+    yield "Hash_DRBG gives every byte value", values, bytes(range(256))
+    yield "AES-128-GCM with a key made inside", round_trip, bytes(SIZE)
+
+
 def run(device: Device) -> Iterator[tuple[str, int]]:
     """Yield the name and cycles of each task on ``SIZE`` bytes that the device's profile has."""
     data = os.urandom(SIZE)
-    for name, work, expected in chain(_aes_tasks(device, data), _hash_tasks(device, data)):
+    tasks = _aes_tasks(device, data), _hash_tasks(device, data), _random_tasks(device)
+    for name, work, expected in chain(*tasks):
         with suppress(NotSupported):
             if work() != expected:
                 raise DeviceFault(f"{name}: the device and cryptography disagree")

@@ -4,9 +4,13 @@ import os
 from collections.abc import Iterable
 from typing import Any, Self
 
+from ..boards.simulated import Noise
+from ..soc import protocol
 from ..soc.profiles import SystemProfile, find_profile
-from . import keys
-from .algorithms import OPERATIONS
+from ..tile.clock_manager import DIVISORS, SKIPS
+from . import keys, randomness
+from .algorithms import OPERATIONS, find
+from .arguments import as_bytes
 from .hasher import Hasher
 from .ports import Port, SerialPort, SimulatedPort
 from .session import Session
@@ -83,19 +87,73 @@ class Device:
         derived_uses: str | Iterable[str] | None = None,
     ) -> keys.Key:
         """Put a key into the vault. ``uses`` narrows it; the rest fix an HKDF key's children."""
-        return keys.import_key(
-            self.session, kind, secret, uses, derives, derived_bits, derived_uses
-        )
+        children = derives, derived_bits, derived_uses
+        return keys.make_key(self.session, kind, as_bytes("the key", secret), uses, *children)
+
+    def generate_key(
+        self,
+        kind: str,
+        bits: int = 256,
+        *,
+        uses: str | Iterable[str] | None = None,
+        derives: str | None = None,
+        derived_bits: int | None = None,
+        derived_uses: str | Iterable[str] | None = None,
+    ) -> keys.Key:
+        """Make a key that is never outside the vault. The options are those of ``import_key``."""
+        children = derives, derived_bits, derived_uses
+        return keys.make_key(self.session, kind, bits, uses, *children)
+
+    def random(self, count: int, *, additional: Any = b"", reseed: bool = False) -> bytes:
+        """With ``reseed`` the DRBG first takes fresh noise, which is prediction resistance."""
+        return randomness.random(self.session, count, additional, reseed)
+
+    def raw_noise(self, count: int) -> bytes:
+        """Return samples of the noise source, one in each byte. Debug must be allowed."""
+        return randomness.raw_noise(self.session, count)
+
+    def drbg(self, entropy: Any, nonce: Any, personalization: Any = b"") -> randomness.Drbg:
+        """Start a DRBG from the caller's entropy. It never feeds keys or nonces."""
+        return randomness.Drbg(self.session, entropy, nonce, personalization)
+
+    def insecure_random(self) -> int:
+        """Return 32 bits of the light generator, of which one output gives away all others."""
+        with self.session.call():
+            return self.session.request("insecure_random", protocol.Request.INSECURE_RANDOM)[0].made
+
+    def set_clock(
+        self,
+        engine: str,
+        *,
+        enabled: bool = True,
+        divisor: int = 1,
+        skip: int = 0,
+        second_source: bool = False,
+    ) -> None:
+        """Slow an engine by ``divisor``, and leave out one of its cycles in ``skip`` at random."""
+        names = {n.to_bytes(4, "little").rstrip(b"\0").decode(): n for n in self.session.engines}
+        _, number = find("engine of this device", engine, names)
+        for name, value, allowed in (("divisor", divisor, DIVISORS), ("skip", skip, SKIPS)):
+            if value not in allowed:
+                raise ValueError(f"{name} is one of {allowed}, not {value!r}")
+        body = protocol.Clock(number, bool(enabled), int(divisor), int(skip), bool(second_source))
+        with self.session.call():
+            self.session.request(f"the clock of {engine}", protocol.Request.CLOCK, body)
 
 
 def connect(
-    device: str | os.PathLike[str] | None = None, *, profile: str | SystemProfile = "full"
+    device: str | os.PathLike[str] | None = None,
+    *,
+    profile: str | SystemProfile = "full",
+    debug: bool = False,
+    noise: Noise = os.urandom,
 ) -> Device:
     """Open ``sim``, ``sim:FOLDER``, a serial port or a pyserial URL.
 
-    The default is ``$CRYPTOTILE_DEVICE``, then ``sim``. ``profile`` is what the simulator builds.
+    The default is ``$CRYPTOTILE_DEVICE``, then ``sim``. The options are the simulator's: what it
+    builds, whether it allows debug, and for tests, what stands in for its ring oscillators.
     """
     name = os.fspath(device or os.environ.get("CRYPTOTILE_DEVICE") or "sim")
     if name.partition(":")[0].lower() == "sim":
-        return Device(SimulatedPort(name, find_profile(profile)), name)
+        return Device(SimulatedPort(name, find_profile(profile), noise, debug), name)
     return Device(SerialPort(name), name)

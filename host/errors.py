@@ -26,6 +26,10 @@ class NotSupported(DeviceError):
     """Its profile lacks the algorithm."""
 
 
+class NotAllowed(DeviceError):
+    """Its settings forbid the operation."""
+
+
 class KeyRefused(DeviceError):
     """The key has been erased, or may not be used in this way."""
 
@@ -36,6 +40,10 @@ class VaultFull(DeviceError):
 
 class DeviceFault(DeviceError):
     """Hardware or firmware did what it should not."""
+
+
+class NoiseFailure(DeviceFault):
+    """The noise source failed a health test. Nothing random comes until the device is reset."""
 
 
 class Mismatch(Exception):
@@ -54,6 +62,12 @@ _MEANINGS: dict[object, tuple[type[Exception], str]] = {
     Status.BAD_PAUSE: (ValueError, "the job cannot be suspended there"),
     Status.BAD_CONTEXT: (ValueError, "the context is not one of this job"),
     Status.LENGTH_MISMATCH: (ValueError, "the data differs from its declared length"),
+    Status.TOO_LITTLE_ENTROPY: (ValueError, "too little entropy"),
+    Status.NOISE_FAILED: (NoiseFailure, "the noise source has failed a health test"),
+    Refusal.NO_RANDOM: (DeviceFault, "the DRBG has failed, or was stopped"),
+    Refusal.ENGINE_DISABLED: (NotAllowed, "its engine is disabled"),
+    Refusal.NOT_DEBUG: (NotAllowed, "it needs a bitstream or simulator made with --debug"),
+    LibraryError.ONE_SOURCE: (NotSupported, "the profile gives it no clock of its own"),
     Refusal.EMPTY_SLOT: (KeyRefused, "the key's slot is empty: it has been erased"),
     Refusal.WRONG_KIND: (ValueError, "the key is of the wrong kind"),
     Refusal.USE_DENIED: (KeyRefused, "the key's uses do not allow it"),

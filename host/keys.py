@@ -20,6 +20,8 @@ from .session import Session, Slot
 
 KMAC_LIMIT = 8192
 """The longest KMAC tag, which must fit in one frame."""
+SHORTEST_KEY = 14
+"""Of those that are generated or derived: 112 bits, as in SP 800-131A."""
 _CRYPT, _MAC = Use.ENCRYPT | Use.DECRYPT, Use.SIGN | Use.VERIFY
 _USES = {str(use.name).lower(): use for use in _CRYPT | _MAC | Use.DERIVE} | {"mac": _MAC}
 
@@ -63,32 +65,43 @@ def _uses(name: str, kind: KeyKind, asked: str | Iterable[str] | None) -> Use:
     return uses
 
 
-def import_key(
+def _whole_bytes(what: str, bits: Any, lengths: Sequence[int]) -> int:
+    """Nobody who asks for a key in bits wants one that can be guessed."""
+    allowed = [8 * length for length in lengths if length >= SHORTEST_KEY]
+    if isinstance(lengths, range):
+        allowed = range(allowed[0], allowed[-1] + 1, 8)
+    check_size(what, bits, allowed, "bits")
+    return bits // 8
+
+
+def make_key(
     session: Session,
     kind: str,
-    secret: Any,
+    secret: memoryview | int,
     uses: str | Iterable[str] | None,
     derives: str | None,
     derived_bits: int | None,
     derived_uses: str | Iterable[str] | None,
 ) -> "Key":
+    """Import ``secret``, or generate one of so many bits."""
     name, found = find("kind of key", kind, KINDS)
-    view = as_bytes("the key", secret)
-    check_size(f"an {name} key", len(view), found.lengths)
+    if isinstance(secret, memoryview):
+        check_size(f"an {name} key", len(secret), found.lengths)
+    else:
+        secret = _whole_bytes(f"a new {name} key", secret, found.lengths)
     description = protocol.Import(found.number, _uses(name, found, uses))
     if found.uses != Use.DERIVE:
         if (derives, derived_bits, derived_uses) != (None, None, None):
             raise ValueError(f"{name} keys derive nothing")
-        return Key(session, name, session.import_key(description, view))
+        return Key(session, name, session.make_key(description, secret))
     if derives is None:
         raise ValueError(f"{name} keys need derives=, one of {', '.join(_CHILD_KINDS)}")
     derives, child = find("kind of derived key", derives, _CHILD_KINDS)
-    length = child.usual_length if derived_bits is None else derived_bits / 8
-    lengths = child.lengths if child.lengths[0] else child.lengths[1:]
-    check_size(f"a derived {derives} key", int(length) if length % 1 == 0 else length, lengths)
+    bits = 8 * child.usual_length if derived_bits is None else derived_bits
+    length = _whole_bytes(f"a derived {derives} key", bits, child.lengths)
     child_uses = _uses(derives, child, derived_uses)
-    description = protocol.Import(found.number, Use.DERIVE, child.number, child_uses, int(length))
-    return Key(session, name, session.import_key(description, view), derives)
+    description = protocol.Import(found.number, Use.DERIVE, child.number, child_uses, length)
+    return Key(session, name, session.make_key(description, secret), derives)
 
 
 class Key:

@@ -61,13 +61,15 @@ class SerialPort:
 class SimulatedPort(simulated.SimulatedBoard):
     """A simulated board that belongs to a folder, and to one connection at a time."""
 
-    def __init__(self, name: str, profile: SystemProfile) -> None:
+    def __init__(
+        self, name: str, profile: SystemProfile, noise: simulated.Noise, debug: bool
+    ) -> None:
         home = Path(os.environ.get("CRYPTOTILE_HOME") or user_data_path("cryptotile"))
         folder = Path(name.partition(":")[2] or home / "sim").expanduser()
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock = FileLock(folder / "lock", thread_local=False)
-            super().__init__(*simulated.build(profile))
+            super().__init__(*simulated.build(profile), noise, debug)
             self._lock.acquire(_PATIENCE)
         except Timeout:
             raise DeviceBusy(f"{name} is busy: another connection is using it") from None

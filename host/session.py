@@ -126,9 +126,16 @@ class Session:
             raise KeyRefused(f"the key's slot is empty: {slot.lost or 'it is on another device'}")
         return slot.handle
 
-    def import_key(self, description: protocol.Import, secret: Data) -> Slot:
+    def make_key(self, description: protocol.Import, secret: Data | int) -> Slot:
+        """Import ``secret``, or generate one of that length."""
         with self.call():
-            header, _ = self.request("importing the key", Request.IMPORT, description, secret)
+            if isinstance(secret, int):
+                length = secret.to_bytes(4, "little")
+                header, _ = self.request(
+                    "generating the key", Request.GENERATE, description, length
+                )
+            else:
+                header, _ = self.request("importing the key", Request.IMPORT, description, secret)
             return self.claim(header.made)
 
     def erase(self, slot: Slot) -> None:
@@ -146,6 +153,7 @@ class Session:
         context: Context | None,
         slots: Sequence[Slot] = (),
         length: int = 0,
+        skip: int = 0,
     ) -> tuple[bytes, Context]:
         """Return the output, and the context if the part pauses, or else any new key's handle."""
         sources = [context, *part.segments] if isinstance(context, bytes) else part.segments
@@ -164,6 +172,7 @@ class Session:
             context=context if isinstance(context, int) else 0,
             pause=part.pause,
             sources=len(sources),
+            skip=skip,
         )
         lengths = struct.pack(f"<{len(sizes)}I", *sizes)
         header, output = self.request(operation.name, Request.RUN, body, lengths, *sources)

@@ -1,8 +1,13 @@
 """How the command line shows things: results on standard output, all else on standard error."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
 
+import click
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
@@ -26,7 +31,25 @@ class StepHandler(logging.Handler):
 
 
 def progress_bar() -> Progress:
-    return Progress(console=_stderr, transient=True, disable=not _stderr.is_terminal)
+    return Progress(
+        console=_stderr, transient=True, redirect_stdout=False, disable=not _stderr.is_terminal
+    )
+
+
+@contextmanager
+def output_file(name: str) -> Generator[IO[bytes]]:
+    """Yield standard output for ``-``, or a file that only its owner reads. It appears whole."""
+    path = Path(name).resolve()
+    if name == "-" or (path.exists() and not path.is_file()):  # A pipe or a device stays itself.
+        with click.open_file(name, "wb") as file:
+            yield file
+        return
+    with TemporaryDirectory(dir=path.parent.resolve(strict=True)) as folder:
+        partial = Path(folder) / path.name
+        partial.touch(0o600)
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
 
 
 def complain(cause: object) -> None:

@@ -12,18 +12,21 @@ from ..tile.buses import config_bus
 
 
 @cache
-def verilog() -> str:
-    """Return the ``Secure`` variant, whose bus errors are tied off until this wires them up."""
+def verilog(small: bool) -> str:
+    """Return the ``Lite`` or ``Secure`` variant, with the bus errors wired up that it ties off."""
     patches = {
         f"assign {bus}_rsp_payload_error = 1'b0;": (
             f"reg {bus}_error; always @(posedge clk) {bus}_error <= {bus}Wishbone_ERR;\n"
             f"  assign {bus}_rsp_payload_error = {bus}_error;"
         )
-        for bus in ("iBus", "dBus")
+        for bus in (["iBus"] if small else ["iBus", "dBus"])
     }
+    if small:
+        patches["assign dBus_rsp_error = 1'b0;"] = "assign dBus_rsp_error = dBusWishbone_ERR;"
     # An error in the last word of a line of instructions would also spoil the next line fetched.
     patches["lineLoader_hadError <= 1'b1;"] = "lineLoader_hadError <= !lineLoader_fire;"
-    text = (files("pythondata_cpu_vexriscv") / "verilog/VexRiscv_Secure.v").read_text()
+    name = f"verilog/VexRiscv_{'Lite' if small else 'Secure'}.v"
+    text = (files("pythondata_cpu_vexriscv") / name).read_text()
     for old, new in patches.items():
         if text.count(old) != 1:
             raise RuntimeError(f"the VexRiscv's Verilog has changed: it lacks '{old}'")
@@ -32,7 +35,7 @@ def verilog() -> str:
 
 
 class Cpu(wiring.Component):
-    """RV32IM with user mode, PMP, and 4 KiB caches. Addresses with bit 31 set are not cached.
+    """RV32IM, in either variant of ``verilog``. Addresses with bit 31 set are not cached.
 
     A fetch or load that gets an error traps. A store never does.
     """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ..engines import AesEngine, Sha2Engine, Sha3Engine
+from ..engines import AesEngine, DrbgEngine, Sha2Engine, Sha3Engine
 from ..tile import TileProfile
 
 CLOCK_HZ = 50_000_000
@@ -13,12 +13,14 @@ CLOCK_HZ = 50_000_000
 
 @dataclass(frozen=True)
 class SystemProfile:
-    """Memory sizes are powers of two, in bytes."""
+    """Memory sizes are in bytes."""
 
     name: str
     tile: TileProfile
     ram_size: int = 64 * 1024
     rom_size: int = 32 * 1024
+    small_cpu: bool = False
+    """Saves area: no user mode, PMP or data cache, and slow shifts and products."""
 
     def __post_init__(self) -> None:
         for memory, size, least in (("RAM", self.ram_size, 15), ("ROM", self.rom_size, 14)):
@@ -28,17 +30,22 @@ class SystemProfile:
                 )
 
 
-FULL = SystemProfile("full", TileProfile((AesEngine, Sha2Engine, Sha3Engine)))
+FULL = SystemProfile("full", TileProfile((AesEngine, Sha2Engine, Sha3Engine, DrbgEngine)))
 LITE = SystemProfile(
     "lite",
     TileProfile(
         (
-            partial(AesEngine, ["ecb", "cbc", "ctr", "gcm"], lanes=1, ghash_bits=16),
+            partial(AesEngine, ["ctr", "gcm"], lanes=1, ghash_bits=4),
             partial(Sha2Engine, ["sha224", "sha256"], rounds_per_cycle=1),
-        )
+            DrbgEngine,
+        ),
+        context_slots=4,
+        shared_dma=True,
+        direct_data=False,
     ),
     ram_size=32 * 1024,
     rom_size=16 * 1024,
+    small_cpu=True,
 )
 PROFILES = {profile.name: profile for profile in (FULL, LITE)}
 

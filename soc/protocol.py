@@ -18,7 +18,8 @@ MONTE_CARLO_CUSTOM_SIZE = 18
 
 class Request(enum.IntEnum):
     HELLO = 1
-    """Starts a session and erases every slot. Answered by ``Device``, then one ``Engine`` each."""
+    """Starts a session: erases every slot and resets the clocks. Answered by ``Device``, then one
+    ``Engine`` each."""
     KEEP = 2
     """``Slots``: erases all others."""
     IMPORT = 3
@@ -30,6 +31,12 @@ class Request(enum.IntEnum):
     MONTE_CARLO = 6
     """``MonteCarlo``, the seed, then the IV or customisation string. Answered by the last output
     and the next such string, with the next length as ``made``."""
+    GENERATE = 7
+    """``Import``, then the key's length."""
+    CLOCK = 8
+    """``Clock``."""
+    INSECURE_RANDOM = 9
+    """Answered by a word of the light generator, as ``made``."""
 
 
 class FirmwareError(enum.IntEnum):
@@ -114,6 +121,17 @@ class Run(Record):
     context: int
     pause: int
     sources: int
+    skip: int
+    """So many bytes of output are dropped, for a job that gives more than a frame holds."""
+
+
+@dataclass(frozen=True)
+class Clock(Record):
+    engine: int
+    enabled: int
+    divisor: int
+    skip: int
+    second_source: int
 
 
 @dataclass(frozen=True)
@@ -159,3 +177,4 @@ class Baseline(enum.IntEnum):
     SHA512 = 10
     SHA3_256 = 11
     HMAC_SHA256 = 12
+    HASH_DRBG = 13

@@ -18,6 +18,8 @@ from .memories import Ram, Rom
 from .profiles import SystemProfile
 from .timer import Timer
 
+_BOARD_PORTS = ("noise", "debug", "second_source")
+
 
 class Address(enum.IntEnum):
     """The memory map. Every other address gives a bus error."""
@@ -50,25 +52,28 @@ class BusRegisters(RegisterBlock):
 
 
 class System(wiring.Component):
-    """Its only ports are the bytes of the link. It needs ``cpu.verilog()`` beside it."""
+    """Its ports are the bytes of the link, and those of the tile that a board serves.
+
+    It needs ``cpu.verilog(profile.small_cpu)`` beside it.
+    """
 
     rx: Any
     tx: Any
+    noise: Any
+    debug: Signal
+    second_source: Signal
 
     def __init__(self, profile: SystemProfile, rom: Sequence[int] = ()) -> None:
         self.profile, self._rom = profile, rom
         self.tile, self._link, self._timer = Tile(profile.tile), Link(), Timer()
-        if "draw" in self.tile.signature.members:
-            raise ValueError(
-                f"an engine of {profile.name} draws on a DRBG, and the system has none"
-            )
         self._bus = BusRegisters()
         self.peripherals: dict[Address, RegisterBlock] = {
             Address.LINK: self._link.registers,
             Address.TIMER: self._timer.registers,
             Address.BUS: self._bus,
         }
-        super().__init__({"rx": In(stream.Signature(8)), "tx": Out(stream.Signature(8))})
+        ports = {name: self.tile.signature.members[name] for name in _BOARD_PORTS}
+        super().__init__({"rx": In(stream.Signature(8)), "tx": Out(stream.Signature(8)), **ports})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -104,6 +109,8 @@ class System(wiring.Component):
             wiring.connect(m, master, port)
         wiring.connect(m, wiring.flipped(self.rx), link.rx)
         wiring.connect(m, link.tx, wiring.flipped(self.tx))
+        wiring.connect(m, wiring.flipped(self.noise), tile.noise)
+        m.d.comb += [tile.debug.eq(self.debug), self.second_source.eq(tile.second_source)]
 
         bad_address = Signal(32)
         with m.If(bus.err & bus.we):

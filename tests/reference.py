@@ -7,6 +7,7 @@ from cryptotile.engines import Status
 from cryptotile.engines.aes import MODES
 from cryptotile.host.testing import Outcome
 from cryptotile.models import InvalidTag, aes_modes, hmac, kmac, sha3
+from cryptotile.models.hash_drbg import HashDrbg
 
 REJECTED = Outcome(status=Status.INVALID_TAG)
 
@@ -34,11 +35,30 @@ def _aes(job):
     return Outcome((out,) if tag else (out[: len(text)], out[len(text) :]))
 
 
+def exported(drbg):
+    """The engine keeps the reseed counter added to C."""
+    c = (int.from_bytes(drbg.c) + drbg.reseed_counter - 1) % 2**440
+    return drbg.v.rjust(64, b"\0") + c.to_bytes(64)
+
+
+def _drbg(job):
+    if job.operation.name == "drbg_instantiate":
+        return Outcome((exported(HashDrbg(*job.segments)),))
+    drbg, (state, *strings) = HashDrbg(b"", b""), job.segments
+    drbg.v, drbg.c = state[9:64], state[73:]
+    if job.operation.name == "drbg_reseed":
+        drbg.reseed(*strings)
+        return Outcome((exported(drbg),))
+    return Outcome((drbg.generate(job.length, *strings), exported(drbg)))
+
+
 def model(job):
     given = job.named
     name, length, text = job.operation.name, job.length, given.get("text")
     if name.startswith("aes"):
         return _aes(job)
+    if name.startswith("drbg"):
+        return _drbg(job)
     if name.startswith("hkdf"):
         return Outcome(secret=hmac.hkdf(name[5:], *job.keys, given["salt"], given["info"], length))
     if name.startswith("hmac"):

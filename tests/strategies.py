@@ -3,10 +3,12 @@
 import re
 from dataclasses import replace
 
+import probe
 from hypothesis import strategies as st
 from reference import model
 
 from cryptotile.engines.aes import MODES, OPERATIONS
+from cryptotile.engines.rng.operations import GENERATE, INSTANTIATE, RESEED
 from cryptotile.host.testing import Job
 from cryptotile.models import hmac
 
@@ -66,3 +68,22 @@ def hash_jobs(draw, operations):
         return job
     [tag] = model(Job(replace(op, segments=op.segments[:-1]), segments[:-1], keys, length)).outputs
     return replace(job, segments=(*segments[:-1], draw(_perhaps_forged(tag))))
+
+
+@st.composite
+def drbg_jobs(draw):
+    op = draw(st.sampled_from([INSTANTIATE, RESEED, GENERATE]))
+    special = {
+        "state": st.tuples(sized(55), sized(55)).map(lambda vc: bytes(9).join((b"", *vc))),
+        "entropy": sized(st.integers(32, 100)),
+        "nonce": sized(st.integers(16, 30)),
+    }
+    segments = (draw(special.get(s.name, sized(st.integers(0, 80)))) for s in op.segments)
+    return Job(op, tuple(segments), length=draw(st.integers(1, 150)))
+
+
+@st.composite
+def probe_jobs(draw):
+    op = draw(st.sampled_from([probe.COPY, probe.FOLD, probe.PAIR, probe.DERIVE, probe.MINT]))
+    keys = tuple(draw(st.binary(max_size=40)) for _ in op.keys)
+    return Job(op, (draw(st.binary(max_size=40)),), keys, random=(draw(sized(32)),) * op.draws)

@@ -1,5 +1,6 @@
 """A tile with RAM and no CPU. The test is the software, and can act in any cycle."""
 
+import random
 import struct
 from functools import cache, partial
 
@@ -8,14 +9,18 @@ from amaranth.lib import wiring
 from probe import Probe
 
 from cryptotile.boards.simulator import Simulation, compile_design, convert
-from cryptotile.engines import AesEngine, Sha2Engine
+from cryptotile.engines import AesEngine, DrbgEngine, Sha2Engine
 from cryptotile.soc.memories import Ram
 from cryptotile.tile import Privilege, Tile, TileProfile
 from cryptotile.tile.tile import socket_offset
 
 RAM, RAM_SIZE = 0x8000_0000, 4096
 MORE, PAUSE = 1 << 30, 1 << 31
-_ENGINES = (Probe, partial(AesEngine, ["gcm", "xts"]), partial(Sha2Engine, ["sha256"]))
+_ENGINES = (Probe, partial(AesEngine, ["gcm", "xts"]), partial(Sha2Engine, ["sha256"]), DrbgEngine)
+
+
+def sound_noise(count, seed=0):
+    return bytes(byte & 1 for byte in random.Random(seed).randbytes(count))
 
 
 class BusError(Exception):
@@ -23,25 +28,26 @@ class BusError(Exception):
 
 
 class _Design(wiring.Component):
-    def __init__(self):
-        self.tile = Tile(TileProfile(_ENGINES, key_slots=4, context_slots=2))
-        members = self.tile.signature.members
-        super().__init__({name: members[name] for name in members if not name.startswith("dma")})
+    def __init__(self, shared_dma):
+        self.tile = Tile(TileProfile(_ENGINES, key_slots=4, context_slots=2, shared_dma=shared_dma))
+        ports = ("config", "config_privilege", "irq", "debug", "noise")
+        super().__init__({name: self.tile.signature.members[name] for name in ports})
 
     def elaborate(self, platform):
         m = Module()
         m.submodules.tile = tile = self.tile
         m.submodules.ram = ram = Ram(RAM_SIZE, masters=1, cached=0x1000, uncached=RAM)
         wiring.connect(m, tile.dma, ram.masters[0])
-        for port in ("config", "draw", "random"):
+        for port in ("config", "noise"):
             wiring.connect(m, wiring.flipped(getattr(self, port)), getattr(tile, port))
         m.d.comb += [tile.config_privilege.eq(self.config_privilege), self.irq.eq(tile.irq)]
+        m.d.comb += tile.debug.eq(self.debug)
         return m
 
 
 @cache
-def _built():
-    design = _Design()
+def _built(shared_dma):
+    design = _Design(shared_dma)
     return design.tile, compile_design({"top.il": convert(design)})
 
 
@@ -65,11 +71,11 @@ class Block:
 
 
 class Rig:
-    def __init__(self):
-        tile, library = _built()
+    def __init__(self, *, shared_dma=False, debug=False):
+        tile, library = _built(shared_dma)
         self.simulation = Simulation(library)
-        self.draw = self.simulation.stream("draw", is_source=False)
-        self.random = self.simulation.stream("random", is_source=True)
+        self.simulation["debug"] = debug
+        self.noise = self.simulation.stream("noise", is_source=True)
         self.privilege = Privilege.SUPERVISOR
         self.tile = Block(self, 0, tile.manager.registers)
         self.sockets = {
@@ -78,6 +84,11 @@ class Rig:
         self._free = 0
         self.simulation.run(2)
         self.settle()
+
+    def supply_noise(self, samples=None):
+        """Put ``samples``, or sound ones, in place of any that wait. One is taken in four cycles."""
+        self.noise.restart([3])
+        self.noise.write(sound_noise(50_000) if samples is None else bytes(samples))
 
     def access(self, offset, value=None, select=15):
         simulation = self.simulation
@@ -94,7 +105,7 @@ class Rig:
         return simulation["config__dat_r"]
 
     def _await(self, block, register, *flags):
-        for _ in range(5000):
+        for _ in range(20_000):
             if not any(block[register, flag] for flag in flags):
                 return block[register, "code"]
         raise AssertionError(f"{register} stays busy")
@@ -146,6 +157,9 @@ class Rig:
         socket = self.sockets[op.engine]
         for name in ("key", "key2", "context", "length"):
             socket[name] = given.pop(name, 0)
+        for name in ("new_key", "new_child"):
+            if name in given:
+                socket[name] = given.pop(name)
         socket["sources"], socket["destinations"] = sources, destinations
         socket["start"] = {"operation": op.code, **given}
 

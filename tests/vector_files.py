@@ -21,8 +21,8 @@ _IN_PACKAGE = [
 ]
 _IN_SHARED = [
     *(f"acvp/{stem}*.xz" for stem in ("ACVP-AES", "CMAC", "HKDF", "HMAC", "KMAC", "cSHAKE")),
-    *(f"acvp/{stem}*.xz" for stem in ("KAS-KC", "KDA-HKDF", "KDF-KMAC")),
-    *(f"cavp/{stem}*.xz" for stem in ("CMAC", "HMAC")),
+    *(f"acvp/{stem}*.xz" for stem in ("KAS-KC", "KDA-HKDF", "KDF-KMAC", "hashDRBG")),
+    *(f"cavp/{stem}*.xz" for stem in ("CMAC", "HMAC", "Hash_DRBG")),
 ]
 
 

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from amaranth import Elaboratable, Module, Mux, Signal
+from amaranth import Elaboratable, Module, Signal
 from amaranth.lib import stream
 
 from ..engines import Beat
-from ..engines.logic import fires, forward
-from .dma import Reader, Writer
-from .dma_port import DmaPort
+from ..engines.logic import fires, forward, gate
+from .dma_lease import Lease
 from .policy import first_fault
 from .slots import Refusal
 from .socket_registers import SocketRegisters
@@ -18,34 +17,36 @@ class DataPath(Elaboratable):
     """Gives a job's input on ``source`` and takes its output on ``sink``.
 
     ``fault`` is a code for one cycle. ``zeroise`` drops everything; then wait for ``clean``.
+    A job may ``start`` when it is ``ready``.
     """
 
-    def __init__(self, registers: SocketRegisters, port: DmaPort) -> None:
+    def __init__(self, registers: SocketRegisters, lease: Lease, has_direct: bool) -> None:
         self._registers = registers
-        self._reader, self._writer = Reader(port), Writer(port)
+        self._lease, self._has_direct = lease, has_direct
         self.busy, self.start, self.direct = Signal(), Signal(), Signal()
-        self.segments, self.privilege = self._reader.segments, Signal(2)
+        self.segments, self.privilege = lease.segments, lease.privilege
         self.source = stream.Signature(Beat).create()
         self.sink = stream.Signature(Beat).flip().create()
         self.flushed, self.fault = Signal(), Signal(6)
-        self.zeroise, self.clean = Signal(), Signal()
+        self.zeroise, self.clean, self.ready = Signal(), Signal(), Signal()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         registers = self._registers
-        m.submodules.reader = reader = self._reader
-        m.submodules.writer = writer = self._writer
-        for channel, register in ((reader, registers.sources), (writer, registers.destinations)):
-            m.d.comb += [
-                channel.list.eq(register.stored(m, ~self.busy)),
-                channel.start.eq(self.start & ~self.direct),
-                channel.privilege.eq(self.privilege),
-                channel.zeroise.eq(self.zeroise),
-            ]
+        lease, produced = self._lease, Signal(32)
+        m.d.comb += [
+            lease.wants.eq(self.busy & ~self.direct),
+            lease.sources.eq(registers.sources.stored(m, ~self.busy)),
+            lease.destinations.eq(registers.destinations.stored(m, ~self.busy)),
+            lease.start.eq(self.start & ~self.direct),
+            lease.zeroise.eq(self.zeroise),
+        ]
+        # It outlasts a zeroise, so that software knows how much to wipe.
+        m.d.sync += produced.eq(gate(~self.start, produced + lease.written))
 
         pushed, waiting = stream.Signature(Beat).create(), stream.Signature(Beat).create()
         push, peek = registers.push.value, registers.peek.value
-        with m.If(~pushed.valid):
+        with m.If(~pushed.valid & self._has_direct):
             with m.If(registers.data_in.written):
                 m.d.sync += pushed.p.data.eq(registers.data_in.value)
             with m.If(registers.push.written):
@@ -53,7 +54,7 @@ class DataPath(Elaboratable):
                 m.d.sync += [pushed.p.last.eq(push.last), pushed.p.pause.eq(push.pause)]
         with m.If(registers.pop.written):
             m.d.sync += waiting.valid.eq(0)
-        with m.If(self.direct & fires(self.sink)):
+        with m.If(self.direct & self._has_direct & fires(self.sink)):
             m.d.sync += [waiting.valid.eq(1), waiting.p.eq(self.sink.p)]
             m.d.sync += waiting.p.count.eq(self.sink.p.size())
         with m.If(fires(pushed)):
@@ -62,28 +63,30 @@ class DataPath(Elaboratable):
             m.d.sync += [port.valid.eq(0) for port in (pushed, waiting)]
             m.d.sync += [port.payload.eq(0) for port in (pushed, waiting)]
 
-        with m.If(self.direct):
+        with m.If(self.direct & self._has_direct):
             m.d.comb += [*forward(pushed, self.source), self.source.p.eq(pushed.p)]
             m.d.comb += self.sink.ready.eq(~waiting.valid)
         with m.Else():
-            m.d.comb += [*forward(reader.o, self.source), self.source.p.eq(reader.o.p)]
-            m.d.comb += forward(self.sink, writer.i)
+            m.d.comb += [*forward(lease.o, self.source), self.source.p.eq(lease.o.p)]
+            m.d.comb += forward(self.sink, lease.i)
 
         fault = first_fault(
-            (reader.bus_error | writer.bus_error, Refusal.BUS_ERROR),
-            (writer.overflow, Refusal.OUTPUT_TOO_SMALL),
+            (lease.bus_error, Refusal.BUS_ERROR),
+            (lease.overflow, Refusal.OUTPUT_TOO_SMALL),
+            (self.direct & (not self._has_direct), Refusal.DMA_ONLY),
         )
         m.d.comb += [
-            writer.i.p.eq(self.sink.p),
-            registers.produced.value.eq(Mux(self.direct, 0, writer.produced)),
+            lease.i.p.eq(self.sink.p),
+            registers.produced.value.eq(produced),
             registers.status.value.can_push.eq(self.busy & self.direct & ~pushed.valid),
             registers.data_out.value.eq(waiting.p.data),
             peek.valid.eq(waiting.valid),
             peek.count.eq(waiting.p.count),
             peek.last.eq(waiting.p.last),
             peek.pause.eq(waiting.p.pause),
-            self.flushed.eq(writer.flushed & ~waiting.valid),
+            self.flushed.eq(lease.flushed & ~waiting.valid),
             self.fault.eq(fault),
-            self.clean.eq(reader.clean & writer.clean),
+            self.clean.eq(lease.clean),
+            self.ready.eq(lease.clean & (lease.granted | self.direct)),
         ]
         return m

@@ -169,17 +169,8 @@ class Writer(_Channel):
     def __init__(self, port: DmaPort) -> None:
         super().__init__(port)
         self.i = stream.Signature(Beat).create()
-        self.produced = Signal(32)
+        self.written = Signal(4)
         self.flushed, self.overflow = Signal(), Signal()
-
-    def elaborate(self, platform: Any) -> Module:
-        m = super().elaborate(platform)
-        transfer = self._port.transfer
-        with m.If(self.start):  # It outlasts a zeroise, so that software knows how much to wipe.
-            m.d.sync += self.produced.eq(0)
-        with m.Elif(fires(transfer) & transfer.p.write):
-            m.d.sync += self.produced.eq(self.produced + transfer.p.count)
-        return m
 
     def _work(self, m: Module) -> None:
         buffer, transfer, head, tail = self._buffer, self._port.transfer, self._head, self._tail
@@ -194,6 +185,7 @@ class Writer(_Channel):
                 m.d.comb += transfer.p.write.eq(1)
                 with m.If(fires(transfer)):
                     m.d.sync += tail.eq(tail + count)
+                    m.d.comb += self.written.eq(count)
                 with m.If(self.start):
                     m.d.sync += [buffer.length.eq(0), buffer.more.eq(self.list != 0)]
                 with m.Elif(~room & buffer.more):

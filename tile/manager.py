@@ -22,6 +22,7 @@ class Contents(data.Struct):
     sockets: unsigned(8)
     key_slots: unsigned(8)
     slots: unsigned(8)
+    debug: unsigned(1)
 
 
 class Interrupts(data.Struct):
@@ -31,6 +32,11 @@ class Interrupts(data.Struct):
 
 class Policy(data.Struct):
     refuse_weak_keys: unsigned(1)
+
+
+class NoiseStatus(data.Struct):
+    started: unsigned(1)
+    failed: unsigned(1)
 
 
 class VaultStatus(data.Struct):
@@ -43,7 +49,7 @@ class TileRegisters(RegisterBlock):
     name = "tile"
 
     def __init__(self) -> None:
-        self.contents = Register("r", Contents, "The number of sockets, key slots and all slots.")
+        self.contents = Register("r", Contents, "Sockets, key slots, all slots; debug is allowed.")
         self.pending = Register("rw1c", Interrupts, "A socket's job ended; a write was refused.")
         self.enabled = Register("rw", Interrupts, "Which of `pending` raise the interrupt.")
         self.policy = Register(
@@ -58,6 +64,9 @@ class TileRegisters(RegisterBlock):
         self.erase_slot = Register("w", 5, "Erases whatever is in this slot.")
         self.vault = Register("r", VaultStatus, "`code` says how the last of the above ended.")
         self.imported = Register("r", Handle, "The last key that `key_end` made.")
+        self.disabled = Register("rw", MAX_SOCKETS, "Bit n stops the clock of socket n's engine.")
+        self.noise = Register("r", NoiseStatus, "The start-up test passed; a health test failed.")
+        self.insecure_random = Register("r", 32, "The light generator, or 0 if it has no seed.")
         super().__init__()
 
 
@@ -67,6 +76,7 @@ class Manager(Elaboratable):
     def __init__(self, vault: Vault) -> None:
         self.registers = TileRegisters()
         self.writer_privilege, self.refused, self.irq = Signal(2), Signal(), Signal()
+        self.debug = Signal()
         self.sockets: Sequence[Socket] = ()
         self._vault, self._port = vault, vault.port()
 
@@ -88,8 +98,13 @@ class Manager(Elaboratable):
         ]
         pending, enabled = registers.pending.value.as_value(), registers.enabled.value.as_value()
         m.d.sync += self.irq.eq((pending & enabled).any())
+        after_reset, debug = Signal(init=1), Signal()
+        m.d.sync += [after_reset.eq(0), debug.eq(debug | after_reset & self.debug)]
+        m.d.comb += contents.debug.eq(debug)
         for socket in sockets:
             m.d.comb += socket.allow_weak_key.eq(~registers.policy.value.refuse_weak_keys)
+            m.d.comb += socket.disabled.eq(registers.disabled.value[socket.number])
+            m.d.comb += socket.debug.eq(debug)
         return m
 
     def _serve_keys(self, m: Module) -> Any:

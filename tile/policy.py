@@ -5,7 +5,7 @@ from typing import Any
 from amaranth import Module, Mux, unsigned
 from amaranth.lib import data
 
-from ..engines import CHILD, Engine, Key, Operation, Status, Use
+from ..engines import CHILD, CHOSEN, Engine, Key, Operation, Status, Use
 from ..engines.logic import look_up
 from ..engines.shape import KEY_LIMIT
 from .slots import Refusal
@@ -26,6 +26,9 @@ class Rule(data.Struct):
     needs: data.ArrayLayout(_Need, 2)
     makes: unsigned(1)
     makes_child: unsigned(1)
+    """The key that it makes is described by another key, or by software if ``chosen``."""
+    chosen: unsigned(1)
+    debug_only: unsigned(1)
     made: _Need
 
 
@@ -42,8 +45,10 @@ def _rule(op: Operation) -> Any:
             "keys": len(op.keys),
             "needs": [_need(key) for key in op.keys],
             "makes": bool(op.makes),
-            "makes_child": op.makes == CHILD,
-            "made": _need(op.makes or CHILD),
+            "makes_child": op.makes in (CHILD, CHOSEN),
+            "chosen": op.makes == CHOSEN,
+            "debug_only": op.debug_only,
+            "made": _need(op.makes if op.makes and op.makes != CHOSEN else CHILD),
         }
     )
 
@@ -94,3 +99,9 @@ def new_key_fault(spec: Any, child: Any) -> Any:
         ((spec.kind == 0) | (spec.uses == Use.DERIVE) & (child.kind == 0), Refusal.WRONG_KIND),
         (mixed(spec.uses) | mixed(child.uses) | known_child, Refusal.USE_DENIED),
     )
+
+
+def chosen_key_fault(spec: Any, child: Any) -> Any:
+    """Why no random key may have this description. Software does not know such a key."""
+    known = (spec.uses & Use.PLAIN_CONTEXT).any()
+    return Mux(known, Refusal.USE_DENIED, new_key_fault(spec, child))

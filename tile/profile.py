@@ -14,3 +14,9 @@ class TileProfile:
     key_slots: int = 16
     context_slots: int = 8
     """So many keyed jobs can be suspended at once."""
+    shared_dma: bool = False
+    """Saves area: the engines take turns at one pair of DMA channels."""
+    direct_data: bool = True
+    """Without this, data moves by DMA alone, which saves area."""
+    own_clocks: tuple[str, ...] = ()
+    """The engines, by name, that run on a clock of their own."""

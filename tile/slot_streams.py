@@ -24,11 +24,12 @@ def ask(m: Module, port: Any, action: Any) -> Any:
 class SlotReader(Elaboratable):
     """After ``start``, streams ``length`` bytes of ``slot``, a beat every four cycles.
 
-    Its owner holds both steady, and resets it if the slot stops being live.
+    Its owner holds both steady, and resets it if the slot stops being live. With no ``vault`` it
+    is never busy, and takes no area.
     """
 
-    def __init__(self, vault: Vault) -> None:
-        self._port = vault.port(reads=True)
+    def __init__(self, vault: Vault | None) -> None:
+        self._port = vault and vault.port(reads=True)
         self.start, self.busy = Signal(), Signal()
         self.slot = Signal(range(MAX_SLOTS))
         self.length = Signal(range(KEY_LIMIT + 1))
@@ -37,6 +38,8 @@ class SlotReader(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         port, row = self._port, Signal(range(SLOT_ROWS))
+        if not port:
+            return m
         left = self.length - 8 * row
         m.d.comb += [port.request.p.handle.slot.eq(self.slot), port.request.p.row.eq(row)]
         with m.If(self.start & ~self.busy):

@@ -22,6 +22,10 @@ class Refusal(enum.Enum, shape=6):
     OUTPUT_TOO_SMALL = 38
     ABORTED = 39
     ENGINE_FAULT = 40
+    ENGINE_DISABLED = 41
+    NOT_DEBUG = 42
+    NO_RANDOM = 43
+    DMA_ONLY = 44
 
 
 class Handle(data.Struct):

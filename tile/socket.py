@@ -10,12 +10,15 @@ from amaranth.lib import stream, wiring
 from ..engines import Beat, Engine, Status
 from ..engines.buffers import registered
 from ..engines.logic import fires, forward, gate, named, or_all, view
-from ..engines.shape import KEY_LIMIT
+from .clock_manager import Paced
+from .crossing import Crossed, clock_domain
 from .data_path import DataPath
-from .dma_port import DmaPort
-from .policy import Rule, context_fault, first_fault, key_fault, rule_of
+from .dma_lease import Lease
+from .job import Job
+from .policy import context_fault, first_fault, key_fault
+from .profile import TileProfile
 from .slot_streams import SlotReader, SlotWriter, ask
-from .slots import Binding, Handle, KeySpec, Refusal
+from .slots import Binding, Handle, Refusal
 from .socket_registers import SocketRegisters, engine_id
 from .vault import Action, Vault
 
@@ -24,25 +27,33 @@ class Socket(Elaboratable):
     """Checks a job against the vault, feeds it to the engine, and sends each output only where the
     table allows. ``done`` pulses at the end of every job.
 
-    Any failure but a wrong tag zeroises the engine. So does the erasure of a key that it has seen:
-    at once if it is idle or uses that key, otherwise as soon as its job ends.
+    Any failure but a wrong tag zeroises the engine, as does disabling it. So does the erasure of a
+    key that it has seen: at once if it is idle or uses that key, else when its job ends.
     """
 
-    def __init__(self, number: int, engine: Engine, vault: Vault, dma: DmaPort) -> None:
-        self.number, self.engine = number, engine
+    def __init__(
+        self, number: int, engine: Engine, vault: Vault, dma: Lease, profile: TileProfile
+    ) -> None:
+        self.number = number
+        self.engine: Any = Paced(engine)
+        if engine.name in profile.own_clocks:
+            self.engine = Crossed(self.engine, clock_domain(engine.name))
+        self.disabled, self.debug, self.stir, self.starved = (Signal() for _ in range(4))
         self.registers = SocketRegisters()
         self.writer_privilege, self.allow_weak_key = Signal(2), Signal()
         self.done, self.refused, self.wiping = Signal(), Signal(), Signal()
 
         self._vault, self._port = vault, vault.port()
-        self._keys, self._context = SlotReader(vault), SlotReader(vault)
+        self._keys, self._context = (
+            SlotReader(vault if engine.has(p) else None) for p in ("key", "save")
+        )
         self._store = SlotWriter(vault)
-        self._data = DataPath(self.registers, dma)
+        self._data = DataPath(self.registers, dma, profile.direct_data)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         engine, registers, data = self.engine, self.registers, self._data
-        job = _Job(m, registers, engine, self.writer_privilege)
+        job = Job(m, registers, engine, self.writer_privilege)
         zeroise = Signal()
         m.submodules.engine = engine
         m.submodules.data = data
@@ -52,9 +63,13 @@ class Socket(Elaboratable):
         m.d.comb += [
             registers.engine.value.eq(engine_id(engine.name)),
             registers.operations.value.eq(sum(1 << op.code for op in engine.operations)),
+            registers.own_clock.value.eq(isinstance(engine, Crossed)),
             registers.status.value.busy.eq(job.busy),
             self.refused.eq(registers.start.written & job.busy),
             engine.zeroise.eq(zeroise),
+            engine.clock.eq(registers.clock.value),
+            engine.stopped.eq(self.disabled),
+            engine.stir.eq(self.stir),
             data.zeroise.eq(zeroise),
             data.busy.eq(job.busy),
             data.direct.eq(job.start.direct),
@@ -68,7 +83,7 @@ class Socket(Elaboratable):
         self._control(m, job, zeroise, misrouted)
         return m
 
-    def _binding(self, m: Module, job: "_Job") -> Any:
+    def _binding(self, m: Module, job: Job) -> Any:
         binding = view(Binding)
         m.d.comb += [
             binding.socket.eq(self.number),
@@ -78,7 +93,7 @@ class Socket(Elaboratable):
         ]
         return binding
 
-    def _feed_keys(self, m: Module, job: "_Job", zeroise: Signal) -> None:
+    def _feed_keys(self, m: Module, job: Job, zeroise: Signal) -> None:
         engine, reader, command = self.engine, self._keys, self.engine.command.p
         m.d.comb += [
             command.operation.eq(job.start.operation),
@@ -113,7 +128,7 @@ class Socket(Elaboratable):
         with m.If(zeroise):
             m.d.sync += kept.eq(0)
 
-    def _feed_data(self, m: Module, job: "_Job") -> None:
+    def _feed_data(self, m: Module, job: Job) -> None:
         """A context from the vault comes first. A plain one is the first segment from software."""
         sink, context, source = stream.Signature(Beat).create(), self._context, self._data.source
         # The DMA's sums and the engine's would not fit in one cycle.
@@ -140,7 +155,7 @@ class Socket(Elaboratable):
             with m.If(~restoring & ~sink.p.pause):
                 m.d.sync += job.segment.eq(job.segment + 1)
 
-    def _route_outputs(self, m: Module, job: "_Job") -> Any:
+    def _route_outputs(self, m: Module, job: Job) -> Any:
         """Return a flag for output that the table does not allow."""
         engine, rule, public, store = self.engine, job.rule, self._data.sink, self._store
         routes = {
@@ -170,11 +185,11 @@ class Socket(Elaboratable):
             m.d.comb += [
                 label.spec.kind.eq(Mux(rule.makes_child, job.child.kind, rule.made.kind)),
                 label.spec.uses.eq(Mux(rule.makes_child, job.child.uses, rule.made.uses)),
-                label.purpose.child.eq(job.child),
+                label.purpose.child.eq(Mux(rule.chosen, job.new_child, job.child)),
             ]
         return or_all(misrouted)
 
-    def _control(self, m: Module, job: "_Job", zeroise: Signal, misrouted: Any) -> None:
+    def _control(self, m: Module, job: Job, zeroise: Signal, misrouted: Any) -> None:
         engine, registers, data, store = self.engine, self.registers, self._data, self._store
         port, live, rule = self._port, self._vault.live, job.rule
         code, made = Signal(6), view(Handle)
@@ -187,7 +202,9 @@ class Socket(Elaboratable):
         holds_context = Signal()
         context_lost = self._context.busy & ~live.bit_select(job.handles[2].slot, 1)
         m.d.sync += zeroise.eq(0)
-        with m.If((seen & ~live).any() | registers.abort.written):
+        was_disabled = Signal()
+        m.d.sync += was_disabled.eq(self.disabled)
+        with m.If((seen & ~live).any() | registers.abort.written | self.disabled & ~was_disabled):
             m.d.sync += stale.eq(1)
         with m.If(~job.busy):
             m.d.sync += fault.eq(0)
@@ -195,6 +212,8 @@ class Socket(Elaboratable):
             m.d.sync += fault.eq(
                 first_fault(
                     (registers.abort.written, Refusal.ABORTED),
+                    (self.disabled, Refusal.ENGINE_DISABLED),
+                    (self.starved, Refusal.NO_RANDOM),
                     ((used & ~live).any() | context_lost, Refusal.EMPTY_SLOT),
                     (store.vault_full, Refusal.VAULT_FULL),
                     (job.running & misrouted | store.overflow, Refusal.ENGINE_FAULT),
@@ -231,13 +250,17 @@ class Socket(Elaboratable):
                 m.d.sync += [used.eq(0), inspecting.eq(0), job.started.eq(0)]
                 with m.If(stale):
                     scrub()
-                with m.Elif(job.busy & ~zeroise & data.clean & engine.zeroised):
-                    m.d.sync += [made.eq(0), job.child.eq(0)]
+                with m.Elif(job.busy & ~zeroise & data.ready & engine.zeroised):
+                    m.d.sync += [made.eq(0), job.child.eq(gate(rule.chosen, job.new_key))]
                     m.d.comb += data.start.eq(1)
                     with m.If(rule.segments == 0):
                         fail(Status.UNKNOWN_OPERATION)
                     with m.Elif(job.start.resume & ~rule.pauses.bit_select(job.segment, 1)):
                         fail(Status.BAD_CONTEXT)
+                    with m.Elif(rule.debug_only & ~self.debug):
+                        fail(Refusal.NOT_DEBUG)
+                    with m.Elif(rule.chosen & (job.new_key_fault != 0)):
+                        fail(job.new_key_fault)
                     with m.Elif(rule.keys != 0):
                         m.next = "INSPECT"
                     with m.Else():
@@ -289,7 +312,7 @@ class Socket(Elaboratable):
                 m.d.comb += store.commit.eq(1)
                 with m.If(store.committed):
                     m.d.sync += made.eq(store.handle)
-                    with m.If(~job.paused):
+                    with m.If(~job.paused & ~rule.chosen):
                         m.d.sync += seen.eq(seen | Const(1) << store.handle.slot)
                     m.d.comb += self.done.eq(1)
                     m.next = "IDLE"
@@ -305,29 +328,3 @@ class Socket(Elaboratable):
 
         with m.If(self.done):
             m.d.sync += job.busy.eq(0)
-
-
-class _Job:
-    """What the socket knows of the job in hand."""
-
-    def __init__(self, m: Module, registers: SocketRegisters, engine: Engine, writer: Any) -> None:
-        self.busy, self.started = Signal(name="busy"), Signal(name="started")
-        self.running, self.paused = Signal(name="running"), Signal(name="paused")
-        idle = ~self.busy
-        self.start = registers.start.stored(m, idle)
-        self.length = registers.length.stored(m, idle)
-        named_slots = (registers.key, registers.key2, registers.context)
-        self.handles = [register.stored(m, idle) for register in named_slots]
-        self.lengths = [Signal(range(KEY_LIMIT + 1), name=f"length{n}") for n in range(3)]
-        self.child = view(KeySpec, name="child")
-        self.rule, self.privilege = view(Rule, name="rule"), Signal(2, name="privilege")
-        self.segment = Signal(3, name="segment")
-
-        start = registers.start.value
-        rule = rule_of(m, engine, start.operation)
-        with m.If(registers.start.written & idle):
-            m.d.sync += [self.busy.eq(1), self.rule.eq(rule), self.privilege.eq(writer)]
-            m.d.sync += self.segment.eq(gate(start.resume, start.segment))
-
-        self.plain = named(m, "plain", (self.rule.keys == 0) | self.start.plain_context)
-        self.has_context = named(m, "has_context", self.start.resume & ~self.plain)

@@ -3,8 +3,9 @@
 from amaranth import unsigned
 from amaranth.lib import data
 
+from .clock_manager import Clock
 from .registers import Register, RegisterBlock
-from .slots import Handle
+from .slots import Handle, KeySpec
 
 
 def engine_id(name: str) -> int:
@@ -54,4 +55,8 @@ class SocketRegisters(RegisterBlock):
         self.push = Register("w", Marks, "Sends `data_in` as a beat. Needs `can_push`.")
         self.peek = Register("r", Marks, "Describes `data_out`, if `valid`.")
         self.pop = Register("w", 1, "Drops `data_out`.")
+        self.new_key = Register("w", KeySpec, "The key to make, where software may choose.")
+        self.new_child = Register("w", KeySpec, "What that key derives, if anything.")
+        self.clock = Register("rw", Clock, "Divides by 2^`divide`; skips one in 2^`skip`, or none.")
+        self.own_clock = Register("r", 1, "The engine has its own clock, with a second source.")
         super().__init__()

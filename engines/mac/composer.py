@@ -1,7 +1,5 @@
 """The words in which HMAC, HKDF, cSHAKE and KMAC are written: steps that build a hash's input."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -11,16 +9,13 @@ from ..buffers import halved, registered
 from ..job import JobControl, KeyReader
 from ..logic import fires, forward, gate, named, view
 from ..shape import Beat, Command, Engine, Status
-from ..states import StateMachine
+from ..states import Steps
 from .packer import Packer
 from .scratch import Region, Scratch
 
 
-class Composer(StateMachine):
-    """Each call adds a step, which the next one follows unless it says otherwise.
-
-    ``block`` is the hash's block size in beats, and ``code`` the hash's operation.
-    """
+class Composer(Steps):
+    """Each call adds a step. ``block`` is the hash's block in beats, and ``code`` its operation."""
 
     def __init__(
         self,
@@ -35,7 +30,6 @@ class Composer(StateMachine):
         super().__init__(m)
         self.engine, self.job, self.inner, self.scratch = engine, job, inner, scratch
         self.code, self.block = code, block
-        self._number = 0
         self._command = {name: getattr(inner.command.p, name) for name, _ in Command.as_shape()}
         m.submodules.keys = keys = KeyReader(engine)
         m.submodules.packer = packer = Packer()
@@ -106,17 +100,6 @@ class Composer(StateMachine):
         )
         m.d.comb += job.status.eq(Mux(failure.any(), failure, verdict))
 
-    @contextmanager
-    def step(self) -> Iterator[str]:
-        """Add a step. Yield the name of the one that follows it."""
-        self._number += 1
-        with self.state(f"step{self._number}"):
-            yield f"step{self._number + 1}"
-
-    def label(self, name: str) -> None:
-        """Name the next step."""
-        self.alias(name, f"step{self._number + 1}")
-
     def size(self, region: Region) -> Any:
         return self.scratch.sizes[region.value]
 
@@ -142,14 +125,6 @@ class Composer(StateMachine):
             )  # What is left after a tag of the wrong length.
             with self.m.If(~self._hashing):
                 self.m.d.comb += self.job.finish.eq(1)
-
-    def jump(self, label: str, when: Any = 1) -> None:
-        with self.step() as following:
-            with self.m.If(when):
-                self.go(label)
-            if not isinstance(when, int):
-                with self.m.Else():
-                    self.go(following)
 
     def begin(
         self, *, code: Any = None, length: Any = 0, resume: Any = 0, segment: Any = 0

@@ -44,9 +44,8 @@ def program(c: Composer, digest_size: Any) -> None:
     c.check_length(1, KEY_LIMIT)
     c.store("input", Region.KEY)
     c.store("input", Region.STRING)
-    with c.step():
-        m.d.sync += derives.eq(1)
-        c.go("shorten")
+    c.act(derives.eq(1))
+    c.jump("shorten")
 
     c.label("hmac")
     c.check_length(SHORTEST_TAG, digest_size)

@@ -132,8 +132,9 @@ class Compressor(wiring.Component):
 
         rows = [spec.k[t : t + rounds] for t in range(0, len(spec.k), rounds)]
         packed = [sum(k << bits * n for n, k in enumerate(reversed(row))) for row in rows]
+        style = {"rom_style": "block"} if rounds == 1 else {}  # Two rounds have no time for that.
         m.submodules.constants = constants = Memory(
-            shape=rounds * bits, depth=self.cycles, init=packed
+            shape=rounds * bits, depth=self.cycles, init=packed, attrs=style
         )
         k = constants.read_port()
         m.d.comb += k.addr.eq(step)

@@ -24,7 +24,7 @@ OPERATIONS = {
 }
 
 
-def _initial_words(model: sha2.Sha2) -> list[int]:
+def initial_words(model: sha2.Sha2) -> list[int]:
     value = b"".join(word.to_bytes(model.compression.bits // 8) for word in model.initial)
     return [int.from_bytes(value[start : start + 8]) for start in range(0, len(value), 8)]
 
@@ -98,7 +98,7 @@ class Sha2Hash(Engine):
                 initial = {
                     code | n << len(operation): value
                     for code, model in models.items()
-                    for n, value in enumerate(_initial_words(model))
+                    for n, value in enumerate(initial_words(model))
                 }
                 with m.If(job.command.resume):
                     m.d.comb += [word.eq(swap_bytes(beat.data)), shift.eq(job.i.valid)]

@@ -4,11 +4,12 @@ import lzma
 from pathlib import Path
 
 from . import acvp, cavp
-from .cases import Case, KnownAnswer, MonteCarlo, NotApplicable, VectorError
+from .cases import Case, DrbgRun, KnownAnswer, MonteCarlo, NotApplicable, VectorError
 from .runner import Tally, run
 
 __all__ = [
     "Case",
+    "DrbgRun",
     "KnownAnswer",
     "MonteCarlo",
     "NotApplicable",

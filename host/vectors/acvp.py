@@ -99,6 +99,17 @@ def _kda(f: Fields) -> Test:
     return known if f.get("testPassed", True) else replace(known, differs=True)
 
 
+def _drbg(f: Fields) -> Test:
+    steps = list[tuple[bytes, bytes]]()
+    for step in f["otherInput"]:
+        entropy, additional = _hex(step, "entropyInput"), _hex(step, "additionalInput")
+        steps.append((entropy, additional))
+        if entropy and step["intendedUse"] == "generate":  # Prediction resistance.
+            steps.append((b"", b""))
+    strings = [_hex(f, name) for name in ("entropyInput", "nonce", "persoString")]
+    return cases.drbg_run(f["mode"], strings, steps, _hex(f, "returnedBits", "returnedBitsLen"))
+
+
 def _kmac_name(label: str) -> str:
     return label.lower().replace("-", "")
 
@@ -125,6 +136,8 @@ def _test(f: Fields) -> Test:
     if algorithm == "KAS-KC" and f["keyAgreementMacType"].startswith("KMAC") and "macData" in f:
         stem, given = _kmac_name(f["keyAgreementMacType"]), {"text": _hex(f, "macData")}
         return cases.mac(stem, _hex(f, "macKey"), _hex(f, "tag"), valid, custom=b"KC", **given)
+    if algorithm == "HASHDRBG":
+        return _drbg(f)
     if algorithm == "HKDF":
         name, strings = cases.hash_name(f["hmacAlg"]), (_hex(f, "salt"), _hex(f, "otherInfo"))
         return cases.derived(name, _hex(f, "inputKeyingMaterial"), _hex(f, "derivedKey"), *strings)

@@ -1,6 +1,8 @@
 """What a vector file is read into, whatever its format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ...engines import Operation
 from ..algorithms import OPERATIONS
@@ -46,11 +48,33 @@ class MonteCarlo:
 
 
 @dataclass(frozen=True)
+class DrbgRun:
+    """``job`` instantiates. A step reseeds if it has entropy, and otherwise generates.
+
+    ``expected`` is what the last step gives.
+    """
+
+    job: Job
+    steps: tuple[tuple[bytes, bytes], ...]
+    """Entropy and additional input."""
+    expected: bytes
+
+    def passes(self, instantiate: Callable[..., Any]) -> bool:
+        drbg, output = instantiate(*self.job.segments), None
+        for entropy, additional in self.steps:
+            if entropy:
+                drbg.reseed(entropy, additional)
+            else:
+                output = drbg.generate(len(self.expected), additional)
+        return output == self.expected
+
+
+@dataclass(frozen=True)
 class NotApplicable:
     reason: str
 
 
-Test = KnownAnswer | MonteCarlo | NotApplicable
+Test = KnownAnswer | MonteCarlo | DrbgRun | NotApplicable
 
 
 @dataclass(frozen=True)
@@ -108,6 +132,14 @@ def digest(name: str, expected: bytes, **given: bytes) -> KnownAnswer:
 def derived(hash_name: str, ikm: bytes, okm: bytes, salt: bytes, info: bytes) -> KnownAnswer:
     op = operation(f"hkdf_{hash_name}")
     return KnownAnswer(Job.of(op, ikm, length=len(okm), salt=salt, info=info), okm)
+
+
+def drbg_run(
+    hash_label: str, strings: list[bytes], steps: list[tuple[bytes, bytes]], expected: bytes
+) -> DrbgRun:
+    if hash_name(hash_label) != "sha256":
+        raise Unusable(f"Hash_DRBG on {hash_label} is not implemented")
+    return DrbgRun(Job(operation("drbg_instantiate"), tuple(strings)), tuple(steps), expected)
 
 
 def chained_hash(name: str, seed: bytes, expected: list[bytes], width: int = 0) -> MonteCarlo:

@@ -14,6 +14,8 @@ class _Record:
     line: int
     values: dict[str, str] = field(default_factory=dict[str, str])
     lines: dict[str, int] = field(default_factory=dict[str, int])
+    earlier: list["_Record"] = field(default_factory=list["_Record"])
+    """Where a name comes again within a case, what the case held until then."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.values
@@ -64,13 +66,18 @@ def _records(text: str) -> Iterator[_Record]:
                 current = _Record(number, dict(shared.values), dict(shared.lines))
             if name in ("encrypt", "decrypt"):
                 name, value = "direction", name
+            if in_brackets and name.startswith("sha-"):
+                name, value = "hash", name
             record = current or shared
+            if current and current.lines.get(name, 0) > current.line:
+                current.earlier.append(_Record(number, dict(current.values), dict(current.lines)))
             record.values[name], record.lines[name] = value, number
     if current:
         yield current
 
 
 _ALGORITHMS = {
+    "hash_drbg": "drbg",
     "xts": "xts",
     "ccm|^(dvpt|vadt|vnt|vpt|vtt)": "ccm",
     r"gcm(?!-siv)": "gcm",
@@ -113,6 +120,20 @@ def _cipher(r: _Record, mode: str) -> cases.KnownAnswer:
     return cases.cipher(mode, decrypt, key, pt, ct, tweak)
 
 
+def _drbg(r: _Record) -> Test:
+    steps = list[tuple[bytes, bytes]]()
+    if "entropyinputreseed" in r:
+        steps.append((r.hex("entropyinputreseed"), r.hex("additionalinputreseed")))
+    for request in [*r.earlier[:1], r]:
+        if "entropyinputpr" in request:
+            steps += [(request.hex("entropyinputpr"), request.hex("additionalinput")), (b"", b"")]
+        else:
+            steps.append((b"", request.hex("additionalinput")))
+    strings = [r.hex(name) for name in ("entropyinput", "nonce", "personalizationstring")]
+    expected = r.hex("returnedbits", "returnedbitslen", bits=True)
+    return cases.drbg_run(r.text("hash"), strings, steps, expected)
+
+
 def _test(r: _Record, algorithm: str, title: str) -> Test:
     rejected = "fail" in r or r.values.get("result", "").upper().startswith("F")
     match algorithm:
@@ -138,6 +159,8 @@ def _test(r: _Record, algorithm: str, title: str) -> Test:
         case "hkdf":
             name, strings = cases.hash_name(r.text("hash")), (r.hex("salt"), r.hex("info"))
             return cases.derived(name, r.hex("ikm"), r.hex("okm"), *strings)
+        case "drbg":
+            return _drbg(r)
         case "hash":
             name = _hash_in(title)
             expected = (

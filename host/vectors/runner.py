@@ -14,8 +14,8 @@ from ..algorithms import DIGEST_SIZES
 from ..device import Device
 from ..errors import Mismatch
 from ..jobs import Job
-from ..keys import KMAC_LIMIT, Key, kind_for
-from .cases import Case, KnownAnswer, MonteCarlo, NotApplicable
+from ..keys import KMAC_LIMIT, SHORTEST_KEY, Key, kind_for
+from .cases import Case, DrbgRun, KnownAnswer, MonteCarlo, NotApplicable
 
 
 @dataclass
@@ -44,6 +44,8 @@ def _obstacle(device: Device, job: Job) -> str:
         len(named.get(name, b"")) > STRING_LIMIT for name in ("salt", "info", "custom", "function")
     ):
         return f"a string of over {STRING_LIMIT} bytes"
+    if op.makes and job.length < SHORTEST_KEY:
+        return f"a derived key of under {SHORTEST_KEY} bytes"
     if op.keys and job.length > KMAC_LIMIT:
         return f"a tag of over {KMAC_LIMIT} bytes"
     return ""
@@ -96,7 +98,9 @@ def _monte_carlo(device: Device, test: MonteCarlo, keys: list[Key]) -> bool:
     return True
 
 
-def _passes(device: Device, test: KnownAnswer | MonteCarlo) -> bool:
+def _passes(device: Device, test: KnownAnswer | MonteCarlo | DrbgRun) -> bool:
+    if isinstance(test, DrbgRun):
+        return test.passes(device.drbg)
     job = test.job
     with ExitStack() as stack:
         keys = list[Key]()

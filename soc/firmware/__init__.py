@@ -32,6 +32,7 @@ def runtime_sources(system: System) -> dict[str, str]:
         "system.h",
         driver.constants("address_", Address) + driver.constants("irq_", Irq),
         [driver.define("clock_hz", CLOCK_HZ), driver.define("checksum_size", CHECKSUM_SIZE)],
+        [driver.define("small_cpu", profile.small_cpu)],
         *map(driver.register_block, system.peripherals.values()),
     )
     memory = (
@@ -55,7 +56,10 @@ def sources(system: System) -> dict[str, str]:
             driver.define("monte_carlo_custom_size", protocol.MONTE_CARLO_CUSTOM_SIZE),
             driver.define("frame_capacity", (system.profile.ram_size - _WORKING_RAM) // 2),
         ],
-        [driver.define(f"has_{name}", name in present) for name in ("sha512", "sha3_256")],
+        [
+            driver.define(f"has_{name}", name in present)
+            for name in ("aes_ecb_decrypt", "aes_cbc_decrypt", "sha512", "sha3_256")
+        ],
         driver.constants("request_", protocol.Request),
         driver.constants("baseline_", protocol.Baseline),
         driver.constants("", protocol.FirmwareError),

@@ -3,6 +3,8 @@
 #include "baseline_tables.h"
 #include "runtime.h"
 
+#define HAS_INVERSE (CRYPTOTILE_HAS_AES_ECB_DECRYPT | CRYPTOTILE_HAS_AES_CBC_DECRYPT)
+
 typedef struct {
     uint32_t w[4];
 } block;
@@ -52,7 +54,10 @@ static __attribute__((noinline)) block cipher(const struct schedule *key, block 
     return rounds(key, s, 1);
 }
 
-static __attribute__((noinline)) block decrypt(block s) { return rounds(&data_key, s, 3); }
+static __attribute__((noinline)) block decrypt(block s) {
+    return HAS_INVERSE ? rounds(&data_key, s, 3) : s; /* For a small ROM. */
+}
+
 static inline block encrypt(block s) { return cipher(&data_key, s); }
 
 static __attribute__((noinline)) uint32_t times(uint32_t a, uint32_t b) {
@@ -135,7 +140,7 @@ size_t baseline_aes_prepare(const struct baseline_job *job) {
     block h = encrypt((block){{0}});
     for (int n = 8; n; n >>= 1, h = shift_right(h, 1, (h.w[3] & 1) * 0xe1000000)) h_multiples[n] = h;
     for (int n = 3; n < 16; n++) h_multiples[n] = mix(h_multiples[n & -n], h_multiples[n & (n - 1)]);
-    if (inverse) invert_schedule();
+    if (inverse && HAS_INVERSE) invert_schedule();
     return size;
 }
 

@@ -1,4 +1,4 @@
-/* SHA-256, SHA-512, SHA3-256 and HMAC-SHA-256. */
+/* SHA-256, SHA-512, SHA3-256, HMAC-SHA-256 and Hash_DRBG. */
 #include "baseline.h"
 #include "baseline_tables.h"
 #include "runtime.h"
@@ -71,6 +71,30 @@ static size_t hmac(uint8_t *tag, struct bytes key, struct bytes text) {
     return sha2(tag, 0, pad, (struct bytes){inner, sizeof inner});
 }
 
+enum { SEED = 55 };
+
+/* Adds `size` big-endian bytes, and `carry`, to a seed. */
+static __attribute__((noinline)) void add(uint8_t *seed, const uint8_t *term, int size, int carry) {
+    for (int n = SEED; n--; carry >>= 8) {
+        seed[n] = carry += seed[n] + (size ? term[--size] : 0);
+    }
+}
+
+/* Gives `size` bytes, a multiple of 32, then the next state in the engine's form. */
+static size_t hash_drbg(uint8_t *out, struct bytes state, size_t size) {
+    if (state.size != 128 || size % 32 || size + state.size > CRYPTOTILE_FRAME_CAPACITY) return 0;
+    uint8_t *v = (uint8_t *)memcpy(out + size, state.at, 128) + 64 - SEED, *c = v + 64;
+    uint8_t data[1 + SEED] = {3}, h[32];
+    sha2(h, 0, NULL, (struct bytes){(uint8_t *)memcpy(data + 1, v, SEED) - 1, sizeof data});
+    for (size_t n = 0; n < size; n += 32, add(data + 1, NULL, 0, 1)) {
+        sha2(out + n, 0, NULL, (struct bytes){data + 1, SEED});
+    }
+    add(c, NULL, 0, 1);
+    add(v, h, sizeof h, 0);
+    add(v, c, SEED, 0);
+    return size + state.size;
+}
+
 static inline uint64_t rotate_left(uint64_t lane, int n) { return lane << n | lane >> (-n & 63); }
 
 static __attribute__((noinline)) void keccak_f1600(uint64_t a[25]) {
@@ -114,6 +138,7 @@ size_t baseline_hash(const struct baseline_job *job) {
     case CRYPTOTILE_BASELINE_SHA512: return CRYPTOTILE_HAS_SHA512 ? sha2(job->out, 1, NULL, job->text) : 0;
     case CRYPTOTILE_BASELINE_SHA3_256: return CRYPTOTILE_HAS_SHA3_256 ? sha3_256(job->out, job->text) : 0;
     case CRYPTOTILE_BASELINE_HMAC_SHA256: return hmac(job->out, job->key, job->text);
+    case CRYPTOTILE_BASELINE_HASH_DRBG: return hash_drbg(job->out, job->key, job->text.size);
     default: return 0;
     }
 }

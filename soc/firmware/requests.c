@@ -28,11 +28,13 @@ static int hello(struct reply *reply) {
     };
     for (const uint32_t *name = tile.engines; *name; name++, engine++) {
         struct cryptotile_socket_registers *socket = cryptotile_socket(&tile, *name);
-        socket->abort = 1;
+        if (socket->status & CRYPTOTILE_SOCKET_STATUS_BUSY) socket->abort = 1;
+        socket->clock = 0;
         engine->name = *name;
         engine->operations_low = socket->operations[0];
         engine->operations_high = socket->operations[1];
     }
+    tile.registers->disabled = 0;
     reply->header.produced = (uint8_t *)engine - reply->bytes;
     return cryptotile_erase_slots(&tile, ~0u);
 }
@@ -43,13 +45,26 @@ static int import(struct reply *reply, const struct frame_import *body, struct r
     return TIMED(reply, cryptotile_import_key(&tile, &reply->header.made, &spec, &child, key.bytes));
 }
 
+static int generate(struct reply *reply, const struct frame_import *body, struct rest length) {
+    if (length.size != 4) return CRYPTOTILE_BAD_REQUEST;
+    struct cryptotile_key_spec spec = {body->kind, body->uses, *(uint32_t *)length.bytes};
+    struct cryptotile_key_spec child = {body->child_kind, body->child_uses, body->child_length};
+    return TIMED(reply, cryptotile_generate_key(&tile, &reply->header.made, &spec, &child));
+}
+
+static int set_clock(const struct frame_clock *body) {
+    struct cryptotile_clock clock = {body->divisor, body->skip, body->second_source};
+    int error = cryptotile_set_clock(&tile, body->engine, &clock);
+    return error ? error : cryptotile_enable(&tile, body->engine, body->enabled);
+}
+
 static int run(struct reply *reply, const struct frame_run *body, struct rest rest) {
     /* The hardware reads as many sources as the operation has, so those not given are empty. */
     struct cryptotile_buffer sources[CRYPTOTILE_MAX_SOURCES] = {0};
-    struct cryptotile_buffer destination = {reply->bytes, sizeof reply->bytes};
+    struct cryptotile_buffer destinations[CRYPTOTILE_REQUEST_LIMIT / sizeof reply->bytes + 2];
     uint32_t count = body->sources;
     if (!count || count > CRYPTOTILE_MAX_SOURCES || rest.size < 4 * count || body->code > 63 ||
-        body->segment > 7) {
+        body->segment > 7 || body->skip > CRYPTOTILE_REQUEST_LIMIT) {
         return CRYPTOTILE_BAD_REQUEST;
     }
     const uint32_t *lengths = (void *)rest.bytes;
@@ -61,12 +76,19 @@ static int run(struct reply *reply, const struct frame_run *body, struct rest re
     }
     if (body->pause) sources[count - 1].length |= CRYPTOTILE_PAUSE;
 
+    struct cryptotile_buffer *to = destinations;
+    for (uint32_t left = body->skip, size; left; left -= size) { /* Later output covers it. */
+        size = left < sizeof reply->bytes ? left : sizeof reply->bytes;
+        *to++ = (struct cryptotile_buffer){reply->bytes, size | CRYPTOTILE_MORE};
+    }
+    *to = (struct cryptotile_buffer){reply->bytes, sizeof reply->bytes};
+
     struct cryptotile_operation operation = {
         .engine = body->engine, .code = body->code, .keys = !!body->key + !!body->key2};
     struct cryptotile_job job = {
         .operation = &operation,
         .sources = sources,
-        .destinations = &destination,
+        .destinations = destinations,
         .key = body->key,
         .key2 = body->key2,
         .length = body->length,
@@ -76,7 +98,7 @@ static int run(struct reply *reply, const struct frame_run *body, struct rest re
     };
     int error = TIMED(reply, cryptotile_run(&tile, &job));
     reply->header.made = job.made;
-    reply->header.produced = job.produced;
+    reply->header.produced = job.produced > body->skip ? job.produced - body->skip : 0;
     return error;
 }
 
@@ -87,6 +109,9 @@ static int dispatch(struct reply *reply, struct request *request, size_t size) {
         [CRYPTOTILE_REQUEST_RUN] = sizeof request->run,
         [CRYPTOTILE_REQUEST_SOFTWARE] = sizeof request->software,
         [CRYPTOTILE_REQUEST_MONTE_CARLO] = sizeof request->monte_carlo,
+        [CRYPTOTILE_REQUEST_GENERATE] = sizeof request->import,
+        [CRYPTOTILE_REQUEST_CLOCK] = sizeof request->clock,
+        [CRYPTOTILE_REQUEST_INSECURE_RANDOM] = 0,
     };
     uint32_t kind = request->header.request;
     if (kind == CRYPTOTILE_REQUEST_HELLO) session = request->header.session;
@@ -104,6 +129,10 @@ static int dispatch(struct reply *reply, struct request *request, size_t size) {
     case CRYPTOTILE_REQUEST_SOFTWARE: return baseline(reply, &request->software, rest);
     case CRYPTOTILE_REQUEST_MONTE_CARLO:
         return monte_carlo(&tile, reply, &request->monte_carlo, rest);
+    case CRYPTOTILE_REQUEST_GENERATE: return generate(reply, &request->import, rest);
+    case CRYPTOTILE_REQUEST_CLOCK: return set_clock(&request->clock);
+    case CRYPTOTILE_REQUEST_INSECURE_RANDOM:
+        return TIMED(reply, cryptotile_insecure_random(&tile, &reply->header.made));
     default: return CRYPTOTILE_BAD_REQUEST;
     }
 }

@@ -13,6 +13,7 @@ struct request {
         struct frame_slots keep;
         struct frame_import import;
         struct frame_run run;
+        struct frame_clock clock;
         struct frame_software software;
         struct frame_monte_carlo monte_carlo;
     };

@@ -19,11 +19,12 @@ static inline void *uncached(void *address) {
 
 /* Returns the cached address of what DMA has written, after emptying the whole data cache. */
 static inline const void *freshly_cached(const void *address) {
-    __asm__ volatile(".word 0x500f" ::: "memory");
+    if (!CRYPTOTILE_SMALL_CPU) __asm__ volatile(".word 0x500f" ::: "memory");
     return (void *)((uintptr_t)address & ~(CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
 }
 
 static inline uint32_t cycle_count(void) {
+    if (CRYPTOTILE_SMALL_CPU) return TIMER->cycles[0];
     uint32_t cycles;
     __asm__ volatile("csrr %0, mcycle" : "=r"(cycles) : : "memory");
     return cycles;

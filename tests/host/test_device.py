@@ -229,7 +229,7 @@ def test_lite_has_less():
 
 def test_a_profile_file_with_a_new_engine():
     with connect("sim", profile=f"{probe.__file__}:PROFILE") as dev:
-        slot = dev.session.import_key(protocol.Import(probe.KIND, 1), KEY)
+        slot = dev.session.make_key(protocol.Import(probe.KIND, 1), KEY)
         assert dev.session.run(probe.FOLD, [DATA[:25_000]], [slot]) == (
             probe.fold(KEY, DATA[:25_000]),
             None,

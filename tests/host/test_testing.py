@@ -5,7 +5,7 @@ from dataclasses import replace
 import probe
 import pytest
 from hypothesis import strategies as st
-from strategies import sized
+from strategies import probe_jobs
 
 from cryptotile.engines import Key, Segment, Use
 from cryptotile.host.testing import Bench, Job, Outcome
@@ -16,17 +16,10 @@ def bench():
     return Bench(probe.Probe(), patience=10_000)
 
 
-@st.composite
-def jobs(draw):
-    op = draw(st.sampled_from([probe.COPY, probe.FOLD, probe.PAIR, probe.DERIVE, probe.MINT]))
-    keys = tuple(draw(st.binary(max_size=40)) for _ in op.keys)
-    return Job(op, (draw(st.binary(max_size=40)),), keys, random=(draw(sized(32)),) * op.draws)
-
-
 def test_every_port_matches_the_model(bench, tmp_path):
     ports = {"command", "i", "key", "o", "secret", "save", "draw", "random", "result"}
     assert set(bench.streams) == ports
-    bench.check(probe.model, jobs(), waveform=tmp_path / "failure.vcd")
+    bench.check(probe.model, probe_jobs(), waveform=tmp_path / "failure.vcd")
     assert not (tmp_path / "failure.vcd").exists()
 
 

@@ -5,8 +5,15 @@ from reference import answer, hash_checkpoints
 from vector_files import FILES
 
 from cryptotile.host import vectors
+from cryptotile.models.hash_drbg import HashDrbg
 
 CHAINS = [file for file in FILES if "Monte" in str(file.id)]
+
+
+def passes(test):
+    if isinstance(test, vectors.DrbgRun):
+        return test.passes(HashDrbg)
+    return test.accepts(answer(test.job))
 
 
 def check_chain(path, checkpoints):
@@ -24,9 +31,9 @@ def test_every_byte_aligned_case(path):
     cases = vectors.read(path)
     skipped = [case for case in cases if isinstance(case.test, vectors.NotApplicable)]
     assert {case.test.reason for case in skipped} <= {"not whole bytes"}
-    known = [case for case in cases if isinstance(case.test, vectors.KnownAnswer)]
-    assert len(known) == len(cases) - len(skipped) > 0
-    assert [case.place for case in known if not case.test.accepts(answer(case.test.job))] == []
+    known = [case for case in cases if not isinstance(case.test, vectors.NotApplicable)]
+    assert known
+    assert [case.place for case in known if not passes(case.test)] == []
 
 
 @pytest.mark.parametrize("path", CHAINS)

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ from cryptotile.host.jobs import Job
 from cryptotile.host.link import unframe
 from cryptotile.models import aes_modes, kmac, sha3
 from cryptotile.models.hmac import hkdf
-from cryptotile.soc import FULL, firmware
+from cryptotile.soc import FULL, LITE, firmware
 from cryptotile.soc.system import Address
 from cryptotile.tile import Refusal
 from cryptotile.tile.driver import LibraryError
@@ -31,14 +32,14 @@ def number(value):
     return getattr(value, "value", value).to_bytes(4, "little")
 
 
-@pytest.fixture(scope="module")
-def run():
-    library, system = compile_system(FULL)
+@cache
+def runner(profile):
+    library, system = compile_system(profile)
     runtime = firmware.runtime_sources(system) | {"testing.h": (PROGRAMS / "testing.h").read_text()}
 
     def run(program, **macros):
         """Return all that the program reports under each name. It must leave the vault empty."""
-        source = program if "\n" in program else (PROGRAMS / program).read_text()
+        source = (PROGRAMS / program).read_text()
         source = "".join(f"#define {name} {value}\n" for name, value in macros.items()) + source
         board = SimulatedBoard(library, compile_firmware(runtime | {"main.c": source}))
         reports = defaultdict(bytes)
@@ -52,6 +53,11 @@ def run():
         return dict(reports)
 
     return run
+
+
+@pytest.fixture
+def run():
+    return runner(FULL)
 
 
 def test_whole_messages(run):
@@ -128,8 +134,9 @@ def test_engines_run_at_once_and_without_dma(run):
     }
 
 
-def test_bus_errors_and_the_timer_trap(run):
-    assert run("traps.c") == {
+@pytest.mark.parametrize("profile", [FULL, LITE], ids=["full", "lite"])
+def test_bus_errors_and_the_timer_trap(profile):
+    assert runner(profile)("traps.c") == {
         **dict.fromkeys(["uncached load", "cached load", "load of key_data"], number(5)),
         "store to ROM": number(0x8000_000B) + number(Address.ROM + 8),
         "timer": number(0x8000_0007),

@@ -1,3 +1,4 @@
+import hashlib
 import random
 
 import probe
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from tile_rig import MORE, RAM, RAM_SIZE, BusError, Rig
 
 from cryptotile.engines import Status
+from cryptotile.host.algorithms import OPERATIONS
 from cryptotile.tile import Refusal
 
 
@@ -64,6 +66,18 @@ def test_a_bad_address_fails_the_job_alone(rig, fault):
     rig.launch(probe.COPY, sources, rig.list_of([(destination, 64)]))
     assert rig.wait(probe.COPY) == Refusal.BUS_ERROR.value
     assert rig.run(probe.COPY, b"still works")[:2] == (0, b"still works")
+
+
+def test_engines_take_turns_at_shared_channels():
+    rig, text = Rig(shared_dma=True), bytes(range(200))
+    for delay in range(0, 150, 3):
+        rig.clear()
+        jobs = [rig.start(OPERATIONS["sha256"], text)]
+        rig.simulation.run(delay)
+        rig.sockets["aes"]["abort"] = 1  # It must not disturb the channels of another.
+        jobs.append(rig.start(probe.COPY, text, room=200 - delay % 2))
+        copied = (Refusal.OUTPUT_TOO_SMALL.value, text[:199]) if delay % 2 else (0, text)
+        assert [rig.finish(job)[:2] for job in jobs] == [(0, hashlib.sha256(text).digest()), copied]
 
 
 def test_bad_register_accesses_get_errors(rig):

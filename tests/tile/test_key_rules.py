@@ -8,10 +8,10 @@ import random
 import probe
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from probe import DERIVE, FOLD, KIND, LEAK, MINT, PAIR, fold
+from probe import DERIVE, FOLD, KIND, LEAK, PAIR, fold
 from tile_rig import BusError, Rig
 
-from cryptotile.engines import Beat, Kind, Status, Use, beats
+from cryptotile.engines import Kind, Status, Use
 from cryptotile.host.algorithms import OPERATIONS
 from cryptotile.models import aes
 from cryptotile.tile import Privilege, Refusal
@@ -205,16 +205,6 @@ def test_an_engine_cannot_send_out_what_its_table_keeps_in(rig):
     parent = rig.import_key(KIND, Use.DERIVE, SECRET, CHILD)
     assert rig.run(LEAK, TEXT, key=parent) == (Refusal.ENGINE_FAULT.value, b"", 0)
     assert not holders(rig, fold(SECRET, TEXT))
-
-
-def test_an_engine_draws_a_key_from_the_drbg(rig):
-    rig.random.send(Beat.const(beat).as_bits() for beat in beats(SECRET))
-    code, _, made = rig.run(MINT, b"additional")
-    assert code == 0
-    assert [Beat.from_bits(bits).data for bits in rig.draw.receive()] == [
-        beat["data"] for beat in beats(b"additional")
-    ]
-    assert rig.run(FOLD, TEXT, key=made)[1] == fold(fold(SECRET), TEXT)
 
 
 def test_a_full_vault_refuses_and_recovers(rig):

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from ...engines import Kind, Operation, Status, Use
+from ...engines.rng.operations import RANDOM, RANDOM_KEY
 from ...engines.shape import KEY_LIMIT
+from ...models.hash_drbg import REQUEST_LIMIT
 from ..manager import MAX_SOCKETS
 from ..registers import RegisterBlock
 from ..slots import Refusal
@@ -20,6 +22,7 @@ class LibraryError(enum.IntEnum):
     BUSY = 49
     TIMEOUT = 50
     BAD_ARGUMENT = 51
+    ONE_SOURCE = 52
 
 
 def define(name: str, value: int) -> str:
@@ -79,7 +82,8 @@ _OPERATION_TYPE = """struct cryptotile_operation {
 
 def sources(tile: Tile) -> dict[str, str]:
     """Return the library's files by name, with a header for the engines of ``tile``."""
-    operations = [op for engine in tile.engines for op in engine.operations]
+    present = (op for engine in tile.engines for op in engine.operations)
+    operations = dict.fromkeys([*present, RANDOM, RANDOM_KEY])  # The library itself names these.
     generated = header(
         "cryptotile_hardware.h",
         [
@@ -87,9 +91,11 @@ def sources(tile: Tile) -> dict[str, str]:
             define("first_socket", socket_offset(0)),
             define("socket_size", RegisterBlock.SIZE),
             define("key_limit", KEY_LIMIT),
+            define("request_limit", REQUEST_LIMIT),
             define("context_limit", max(op.context_size for op in operations) or 1),
             define("granule_limit", max(s.granule for op in operations for s in op.segments)),
         ],
+        [define(f"engine_{engine.name}", engine_id(engine.name)) for engine in tile.engines],
         constants("", Status, Refusal, LibraryError),
         constants("kind_", Kind) + constants("use_", Use),
         register_block(tile.manager.registers),

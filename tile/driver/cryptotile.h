@@ -39,9 +39,37 @@ CRYPTOTILE_CHECKED int cryptotile_import_key(const struct cryptotile *tile, cryp
                                              const struct cryptotile_key_spec *child,
                                              const uint8_t *bytes);
 
+/* The same from the DRBG, so that the key is never outside the vault. */
+CRYPTOTILE_CHECKED int cryptotile_generate_key(const struct cryptotile *tile,
+                                               cryptotile_handle *key,
+                                               const struct cryptotile_key_spec *spec,
+                                               const struct cryptotile_key_spec *child);
+
 /* These return once the vault and all idle engines have forgotten what was erased. */
 CRYPTOTILE_CHECKED int cryptotile_erase(const struct cryptotile *tile, cryptotile_handle handle);
 CRYPTOTILE_CHECKED int cryptotile_erase_slots(const struct cryptotile *tile, uint32_t slot_mask);
+
+/* Random numbers. Both calls wait for the start-up test. */
+
+CRYPTOTILE_CHECKED int cryptotile_random(const struct cryptotile *tile, uint8_t *out, size_t size);
+
+/* One output gives away all others: never for keys, nonces or masks. */
+CRYPTOTILE_CHECKED int cryptotile_insecure_random(const struct cryptotile *tile, uint32_t *word);
+
+/* Clocks. `engine` is a CRYPTOTILE_ENGINE_ name, and may be in the middle of a job. */
+
+struct cryptotile_clock {
+    uint32_t divisor; /* 1, 2, 4 or 8. */
+    uint32_t skip;    /* One cycle in 2, 4, 8, 16 or 32 on average, or 0 for none. */
+    uint32_t second_source;
+};
+
+CRYPTOTILE_CHECKED int cryptotile_set_clock(const struct cryptotile *tile, uint32_t engine,
+                                            const struct cryptotile_clock *clock);
+
+/* Disabling an engine zeroises it and stops its clock. Its jobs then fail. */
+CRYPTOTILE_CHECKED int cryptotile_enable(const struct cryptotile *tile, uint32_t engine,
+                                         int enabled);
 
 /* Jobs: the one path to every engine */
 

@@ -19,10 +19,24 @@ static int write_spec(volatile uint32_t *to, const struct cryptotile_key_spec *s
     return CRYPTOTILE_OK;
 }
 
+static const struct cryptotile_key_spec childless;
+
+int cryptotile_generate_key(const struct cryptotile *tile, cryptotile_handle *key,
+                            const struct cryptotile_key_spec *spec,
+                            const struct cryptotile_key_spec *child) {
+    struct cryptotile_socket_registers *socket = cryptotile_socket(tile, CRYPTOTILE_RANDOM->engine);
+    struct cryptotile_buffer nothing = {NULL, 0};
+    struct cryptotile_job job = {.operation = CRYPTOTILE_RANDOM_KEY, .sources = &nothing};
+    int error = socket ? write_spec(&socket->new_key, spec) : (int)CRYPTOTILE_NO_ENGINE;
+    if (!error) error = write_spec(&socket->new_child, child ? child : &childless);
+    if (!error) error = cryptotile_run(tile, &job);
+    *key = job.made;
+    return error;
+}
+
 int cryptotile_import_key(const struct cryptotile *tile, cryptotile_handle *key,
                           const struct cryptotile_key_spec *spec,
                           const struct cryptotile_key_spec *child, const uint8_t *bytes) {
-    static const struct cryptotile_key_spec childless;
     struct cryptotile_tile_registers *registers = tile->registers;
     *key = 0;
     int error = write_spec(&registers->key_child, child ? child : &childless);

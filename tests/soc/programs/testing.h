@@ -3,7 +3,8 @@
 #include "runtime.h"
 
 static struct cryptotile tile;
-static DMA_MEMORY uint8_t frame_memory[4200], text_memory[16384], out_memory[16384];
+static DMA_MEMORY uint8_t frame_memory[4200], text_memory[CRYPTOTILE_SMALL_CPU ? 4096 : 16384];
+static DMA_MEMORY uint8_t out_memory[8192];
 #define TEXT ((uint8_t *)uncached(text_memory))
 #define OUT ((uint8_t *)uncached(out_memory))
 

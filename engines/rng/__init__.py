@@ -1,0 +1,8 @@
+"""Random numbers: the tests on the noise, the DRBG that it seeds, and a light generator."""
+
+from .engine import DrbgEngine
+from .entropy import EntropySource, HealthTests
+from .insecure import InsecureGenerator
+from .operations import OPERATIONS
+
+__all__ = ["OPERATIONS", "DrbgEngine", "EntropySource", "HealthTests", "InsecureGenerator"]

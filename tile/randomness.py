@@ -1,0 +1,76 @@
+"""What lies around the DRBG engine: its entropy source, and those who draw on it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Elaboratable, Module, Signal
+from amaranth.lib import stream, wiring
+
+from ..engines import Beat, DrbgEngine, EntropySource, InsecureGenerator
+from ..engines.logic import fires, gate
+from .draws import DrawArbiter
+from .manager import TileRegisters
+from .socket import Socket
+
+
+class _Light(Elaboratable):
+    """The light generator, with a seed that it draws once. ``value`` is zero until then."""
+
+    def __init__(self) -> None:
+        self.draw, self.random = (stream.Signature(Beat).create() for _ in range(2))
+        self.zeroise, self.value = Signal(), Signal(32)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.generator = generator = InsecureGenerator()
+        seeded = Signal()
+        seeding = fires(self.random) & self.random.p.last
+        m.d.sync += seeded.eq((seeded | seeding) & generator.value.any())
+        m.d.comb += [
+            self.draw.valid.eq(~seeded),
+            self.draw.p.last.eq(1),
+            self.random.ready.eq(1),
+            generator.stir.eq(gate(seeding, self.random.p.data)),
+            self.value.eq(gate(seeded, generator.value)),
+        ]
+        return m
+
+
+class Randomness(Elaboratable):
+    """The source is outside the socket, so no stall, setting or zeroising reaches its tests."""
+
+    def __init__(
+        self, drbg: DrbgEngine, sockets: Sequence[Socket], registers: TileRegisters, noise: Any
+    ) -> None:
+        self._claim, self._sockets, self._registers, self._noise = (
+            drbg.claim,
+            sockets,
+            registers,
+            noise,
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        [home] = (socket for socket in self._sockets if socket.engine.name == DrbgEngine.name)
+        drbg: Any = home.engine
+        m.submodules.source = source = EntropySource(self._claim)
+        m.submodules.light = light = _Light()
+        drawing = [socket for socket in self._sockets if socket.engine.has("draw")]
+        clients = [*(socket.engine for socket in drawing), light]
+        m.submodules.draws = draws = DrawArbiter(clients, drbg.drawn, drbg.answer)
+        wiring.connect(m, wiring.flipped(self._noise), source.noise)
+        wiring.connect(m, drbg.noise_request, source.request)
+        wiring.connect(m, source.o, drbg.noise)
+        status = self._registers.noise.value
+        m.d.comb += [
+            source.cancel.eq(drbg.zeroise),
+            drbg.noise_failed.eq(source.failed),
+            draws.unavailable.eq(source.failed | home.disabled),
+            draws.restarted.eq(drbg.zeroise),
+            status.started.eq(source.started),
+            status.failed.eq(source.failed),
+            self._registers.insecure_random.value.eq(gate(~source.failed, light.value)),
+            *(socket.starved.eq(draws.starved[n]) for n, socket in enumerate(drawing)),
+            *(socket.stir.eq(source.spare) for socket in self._sockets),
+        ]
+        return m
