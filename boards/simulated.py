@@ -24,6 +24,10 @@ from .simulator import LIBRARY, WITHOUT_RESET, Simulation, compile_design, conve
 from .top import SECOND_CLOCK_HZ
 
 ROM = "system rom words"
+_RESTING = (
+    r"system\.(tile\.socket_\w+(?=\.)(?!\.engine\.(dice|count|ticks))"  # Those never rest.
+    r"|tile\.(channels\d|vault|manager|dma)|link)"
+)
 _SLICE = 4096
 _LOWEST_BIT = b"\0\1" * 128
 _PORTS = ("rx", "tx", "noise", "debug")
@@ -68,7 +72,7 @@ def compile_system(profile: SystemProfile) -> tuple[Path, System]:
     with tools.working(f"Elaborating the profile {profile.name}"):
         system = System(profile)
         design = {"top.il": convert(_Clocked(system)), "cpu.v": cpu.verilog(profile.small_cpu)}
-    return compile_design(design, ports=WITHOUT_RESET), system
+    return compile_design(design, ports=WITHOUT_RESET, resting=_RESTING), system
 
 
 def _build(profile: SystemProfile) -> tuple[Path, bytes]:

@@ -1,5 +1,22 @@
 // Runs a CXXRTL design and moves data on its streams, so that Python is not needed in each cycle.
 
+#include <cxxrtl/cxxrtl.h>
+
+// CXXRTL would queue a write in every cycle, even one that changes no bit.
+template <size_t Width>
+void write_if_enabled(cxxrtl::memory<Width> &memory, size_t index, const cxxrtl::value<Width> &data,
+                      const cxxrtl::value<Width> &mask, int priority) {
+    if (__builtin_expect(!mask.is_zero(), 0)) memory.update(index, data, mask, priority);
+}
+
+// For resting.py. Returns whether `seen` had to change.
+template <size_t Width>
+bool renew(cxxrtl::value<Width> &seen, const cxxrtl::value<Width> &now) {
+    bool changed = seen != now;
+    seen = now;
+    return changed;
+}
+
 #include "design.cc"
 
 #include <cstring>

@@ -15,6 +15,7 @@ from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 
 from . import tools
 from .cache import cached
+from .resting import let_rest
 
 LIBRARY = "simulator.so"
 WITHOUT_RESET = "delete -port rst; connect -set rst 1'0"
@@ -52,21 +53,27 @@ def convert(design: Any, **options: Any) -> str:
     return rtlil.convert(design, name="top", emit_src=False, **options)
 
 
-def _specialise(design: Path, trace: bool) -> bool:
+def _specialise(design: Path, trace: bool, resting: str) -> bool:
     """Make every evaluation a clock edge, if one is enough to settle the logic. Say if it is."""
     code = design.read_text()
     single_pass = "bool converged = true;" in code and not trace
     if single_pass:
         code, edges = re.subn(r"bool (posedge_p_clk) = this->.*", r"const bool \1 = true;", code)
         single_pass = edges == 1
+    if single_pass and resting:
+        code = let_rest(code, resting)
+    code = re.sub(r"\b(memory_\w+)\.update\(", r"write_if_enabled(\1, ", code)
     design.write_text(code.replace("void p_top::reset", "CXXRTL_EXTREMELY_COLD void p_top::reset"))
     return single_pass
 
 
-def compile_design(sources: dict[str, str], *, ports: str = "", trace: bool = False) -> Path:
+def compile_design(
+    sources: dict[str, str], *, ports: str = "", resting: str = "", trace: bool = False
+) -> Path:
     """Return a library that simulates the module ``top``, whose clock is ``clk``.
 
-    ``ports`` is Yosys commands to adapt those. With ``trace`` it keeps every signal, and is slow.
+    ``ports`` is Yosys commands to adapt those, and ``resting`` is for ``let_rest``. With ``trace``
+    it keeps every signal, and is slow.
     """
     script = _SCRIPT.format(
         ports=ports, optimise="" if trace else _OPTIMISE, debug_level=4 if trace else 3
@@ -79,7 +86,7 @@ def compile_design(sources: dict[str, str], *, ports: str = "", trace: bool = Fa
             tools.yosys(
                 sources | {"simulator.cc": glue, "output_wire.sv": _OUTPUT_WIRE}, script, folder
             )
-            mode = f"-DSINGLE_PASS={_specialise(folder / 'design.cc', trace):d}"
+            mode = f"-DSINGLE_PASS={_specialise(folder / 'design.cc', trace, resting):d}"
         with tools.working("Compiling the simulator (up to two minutes)"):
             tools.run(
                 "c++", *_FLAGS, mode, f"-I{runtime}", "simulator.cc", "-o", LIBRARY, cwd=folder
@@ -88,8 +95,9 @@ def compile_design(sources: dict[str, str], *, ports: str = "", trace: bool = Fa
             if product.name != LIBRARY:
                 product.unlink()
 
+    rewriting = [Path(__file__).with_name(f"{n}.py").read_text() for n in ("simulator", "resting")]
     versions = [tools.tool_version("yosys"), tools.tool_version("c++"), platform.machine()]
-    inputs = [*sources.values(), script, glue, *_FLAGS, *versions]
+    inputs = [*sources.values(), script, glue, *rewriting, resting, *_FLAGS, *versions]
     return cached("simulator", inputs, build) / LIBRARY
 
 

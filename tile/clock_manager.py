@@ -50,25 +50,24 @@ class Paced(Engine):
         self.name, self._engine = engine.name, engine
         ports = {"clock": In(Clock), "stopped": In(1), "stir": In(1)}
         super().__init__(engine.operations, **engine.more_ports, **ports)
-        self.ticks = Signal(init=1)
-        """The clock manager's verdict on this cycle."""
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        engine, clock, count = self._engine, self.clock, Signal(3)
+        engine, clock, count = self._engine, self.clock, Signal(3, name="count")
+        ticks = Signal(init=1)
         m.submodules.dice = dice = InsecureGenerator()
         on_beat = ~Cat(count[n] & (clock.divide > n) for n in range(len(count))).any()
         skipped = Cat(dice.value[n] | (clock.skip <= n) for n in range(len(SKIPS) - 1)).all()
         m.d.comb += dice.stir.eq(self.stir)
         m.d.sync += count.eq(count + 1)
-        m.d.sync += self.ticks.eq(on_beat & ~(skipped & (clock.skip != 0)) & ~self.stopped)
+        m.d.sync += ticks.eq(on_beat & ~(skipped & (clock.skip != 0)) & ~self.stopped)
 
         # A flip-flop has one reset. With the domain's above the enable and the engine's own below
         # it, every bit would cost a LUT. So the domain has none, and a reset zeroises instead.
         domain = ClockDomain(paced_domain(self.name), reset_less=True, local=True)
         m.domains += domain
         zeroise = named(m, "zeroise", self.zeroise | ResetSignal(allow_reset_less=True))
-        enable = named(m, "enable", self.ticks | zeroise | ~engine.zeroised)
+        enable = named(m, "enable", ticks | zeroise | ~engine.zeroised)
         m.submodules.engine = DomainRenamer(domain.name)(EnableInserter(enable)(engine))
         for name, member in engine.signature.members.items():
             outer, inner = getattr(self, name), getattr(engine, name)

@@ -128,6 +128,7 @@ class RegisterPort(wiring.Component):
             bus.ack.eq(request & legal),
             bus.err.eq(request & ~legal),
             self.refused.eq(request & ~legal & bus.we),
-            self.writer.eq(self.privilege),
         ]
+        with m.If(request & bus.we):
+            m.d.sync += self.writer.eq(self.privilege)
         return m

@@ -1,12 +1,15 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from cryptotile.boards import bitstream, cores
+from cryptotile.boards import bitstream, cores, rings
 from cryptotile.boards.catalogue import BOARDS
 from cryptotile.boards.tools import BuildError
+from cryptotile.engines import Sha2Engine
 from cryptotile.soc import LITE, PROFILES
+from cryptotile.tile import TileProfile
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +21,14 @@ def test_each_profile_meets_timing_on_its_boards(board, profile, tmp_path):
     bitstream.build(board, PROFILES[profile], tmp_path)
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["fmax_mhz"] >= report["clock_mhz"] >= 50
+    assert report["ring_gates"] == rings.GATES
     assert BOARDS[board].platform.device.encode() in (tmp_path / "cryptotile.bit").read_bytes()[:64]
+
+
+def test_an_engine_on_its_own_clock_meets_timing(tmp_path):
+    tile = TileProfile((partial(Sha2Engine, ["sha256"], rounds_per_cycle=1),), own_clocks=("sha2",))
+    report = bitstream.build("ulx3s-25f", replace(LITE, name="crossed", tile=tile), tmp_path)
+    assert report["fmax_mhz"] >= 50
 
 
 def test_a_users_profile_that_is_too_large(tmp_path):

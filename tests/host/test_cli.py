@@ -31,7 +31,7 @@ def run(tmp_path):
 def test_demo(run):
     result = run("demo")
     assert result.returncode == 0
-    for name in ("AES-128-GCM", "forgery", "SHA256", "SHA512", "SHA3-256", "HKDF"):
+    for name in ("AES-128-GCM", "forgery", "SHA256", "SHA512", "SHA3-256", "HKDF", "DRBG"):
         assert any(name in line and " ok " in line for line in result.stdout.splitlines())
 
 
@@ -90,6 +90,17 @@ def test_plain_c_agrees_in_every_benchmark(run):
     assert min(record["software_cycles"] / record["cycles"] for record in records) > 20
 
 
+def test_random(run, tmp_path):
+    assert len(bytes.fromhex(run("random", "20", "--hex").stdout)) == 20
+    assert run("random", "30000", "--out", "bytes").returncode == 0
+    assert (tmp_path / "bytes").stat().st_mode & 0o777 == 0o600
+    assert "--debug" in run("random", "9", "--raw", "--out", "bytes").stderr
+    assert len(set((tmp_path / "bytes").read_bytes())) == 256
+    raw = run("random", "999", "--raw", "--debug").stdout
+    assert (len(raw), set(raw)) == (999, {"\0", "\1"})
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bytes", "home"]
+
+
 def test_acvp_counts_and_fails(run, tmp_path):
     good, other = PACKAGE / "HMAC/rfc-4231-sha256.txt", PACKAGE / "HMAC/rfc-2202-sha1.txt"
     result = run("acvp", good, other)
@@ -116,6 +127,9 @@ def test_acvp_counts_and_fails(run, tmp_path):
         ("build --board ulx3s-99f", "no board is named 'ulx3s-99f': use ulx3s-25f"),
         ("build --board ulx3s-25f --profile full", "too large for ulx3s-25f: use lite"),
         ("build", "Missing option '--board'"),
+        ("random -5", "-5 is not in the range"),
+        ("random 99999999999999", "is not in the range"),
+        ("random 5 --out no/file", "No such file"),
         ("bench rsa", "no benchmark's name contains 'rsa'"),
         ("acvp missing.rsp", "missing.rsp: No such file"),
     ],

@@ -186,7 +186,7 @@ def test_no_copy_of_a_key_outlasts_it(tmp_path):
             return {name for name, held in state().items() if any(word in held for word in words)}
 
         with dev.import_key("hmac", KEY):
-            assert holders() == {"tile vault rows"}
+            assert holders() == {"system tile vault rows"}
         assert not holders()
 
 
@@ -221,6 +221,7 @@ def test_lite_has_less():
             IV, DATA[:20_001], None
         )
         assert dev.hash("sha256", DATA[:20_001]) == hashlib.sha256(DATA[:20_001]).digest()
+        assert dev.random(32) != dev.random(32)
         assert "sha512" not in dev.operations
         for lacking in (lambda: dev.hash("sha3_256", b""), lambda: key.mac("cmac", b"")):
             with pytest.raises(NotSupported, match="profile lacks"):

@@ -81,6 +81,8 @@ def test_whole_messages(run):
         "huge": number(Status.TOO_LONG),
         "kmac": kmac.kmac(256, TEXT[:32], TEXT[:77], 40),
         "cshake": hashlib.shake_128(TEXT[:10]).digest(40),
+        "odd clock": number(LibraryError.BAD_ARGUMENT),
+        "random values": b"\1" * 256,
     }
 
 

@@ -177,7 +177,7 @@ def test_two_real_clocks(ratio, text):
 
     async def receive(ctx):
         ctx.set(engine.o.ready, 1)
-        while True:
+        for _ in beats(text):
             received.extend(await ctx.tick().sample(engine.o.p.data).until(engine.o.valid))
 
     simulator = Simulator(m)

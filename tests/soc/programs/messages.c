@@ -45,5 +45,13 @@ static void test(void) {
     report("kmac", OUT, 40);
     OK(cryptotile_hash(&tile, OUT, 40, CRYPTOTILE_CSHAKE_128, TEXT, 10));
     report("cshake", OUT, 40);
+
+    struct cryptotile_clock slow = {.divisor = 2, .skip = 4}, odd = {.divisor = 3};
+    OK(cryptotile_set_clock(&tile, CRYPTOTILE_ENGINE_RNG, &slow));
+    report_number("odd clock", cryptotile_set_clock(&tile, CRYPTOTILE_ENGINE_RNG, &odd));
+    uint8_t seen[256] = {0};
+    OK(cryptotile_random(&tile, OUT, 8000));
+    for (size_t n = 0; n < 8000; n++) seen[OUT[n]] = 1;
+    report("random values", seen, sizeof seen);
     OK(cryptotile_erase_slots(&tile, ~0u));
 }
