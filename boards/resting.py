@@ -38,7 +38,7 @@ def _part_of(name: str, parts: str) -> str | None:
 
 
 def _divide(statements: list[_Statement], local: set[str], parts: str) -> dict[str, int | None]:
-    """Give each statement its part, if it has just one. Return the parts of registers and memories."""
+    """Give each statement its part, if it has just one. Return those of registers and memories."""
     state = {n for s in statements for n in s.names if n in s.stores or n.startswith("memory")}
     labels = {name: _part_of(name, parts) for name in sorted(state)}
     numbers = {label: n for n, label in enumerate(filter(None, dict.fromkeys(labels.values())))}

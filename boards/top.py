@@ -40,7 +40,7 @@ class Top(Elaboratable):
             m.submodules.noise = noise = RingNoise()
             wiring.connect(m, noise.o, system.noise)
         for number, engine in enumerate(system.profile.tile.own_clocks):
-            domain = ClockDomain(clock_domain(engine))
+            domain: Any = ClockDomain(clock_domain(engine))
             m.domains += domain
             m.submodules += _clock_switch(second, system.second_source[number], domain.clk)
             m.submodules += ResetSynchronizer(~locked, domain=domain.name)

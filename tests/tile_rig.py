@@ -86,7 +86,7 @@ class Rig:
         self.settle()
 
     def supply_noise(self, samples=None):
-        """Put ``samples``, or sound ones, in place of any that wait. One is taken in four cycles."""
+        """Put ``samples``, or sound ones, in place of any that wait. Each takes four cycles."""
         self.noise.restart([3])
         self.noise.write(sound_noise(50_000) if samples is None else bytes(samples))
 

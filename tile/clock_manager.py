@@ -64,7 +64,7 @@ class Paced(Engine):
 
         # A flip-flop has one reset. With the domain's above the enable and the engine's own below
         # it, every bit would cost a LUT. So the domain has none, and a reset zeroises instead.
-        domain = ClockDomain(paced_domain(self.name), reset_less=True, local=True)
+        domain: Any = ClockDomain(paced_domain(self.name), reset_less=True, local=True)
         m.domains += domain
         zeroise = named(m, "zeroise", self.zeroise | ResetSignal(allow_reset_less=True))
         enable = named(m, "enable", ticks | zeroise | ~engine.zeroised)

@@ -48,7 +48,7 @@ class Crossed(Engine):
     """``engine`` in the clock domain ``domain``, with its ports in ``sync``, at any ratio.
 
     All outputs share one FIFO, so that they keep their order and the result comes last. Ports
-    that are not streams must be inputs that may arrive a bit at a time. Reset both domains together.
+    that are not streams must be inputs that may arrive a bit at a time. Reset the domains jointly.
     """
 
     def __init__(self, engine: Engine, domain: str) -> None:
@@ -106,7 +106,7 @@ class Crossed(Engine):
                 m.d.comb += outer.payload.eq(channel.o.payload[len(names) :])
 
     def _zeroise(self, m: Module) -> None:
-        """A four-phase handshake, in which both sides flush what they write and drop what they read."""
+        """A four-phase handshake. Both sides flush what they write, and drop what they read."""
         engine, far = self._engine, self._domain
         pending, asking, answered = Signal(init=1), Signal(), Signal()
         asked, was_asked, answering = Signal(), Signal(), Signal()

@@ -12,7 +12,7 @@ from .dma_port import DmaPort
 
 
 class Lease:
-    """A socket's end. It may ``start`` once ``granted``, and keeps the pair while it ``wants`` it."""
+    """A socket's end. It may ``start`` once ``granted``, which lasts while it ``wants``."""
 
     def __init__(self) -> None:
         self.wants, self.start, self.zeroise = Signal(), Signal(), Signal()

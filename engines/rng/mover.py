@@ -33,7 +33,8 @@ class Store(Elaboratable):
         self._rows = Memory(shape=8, depth=STORE_SIZE, init=[])
         self.a, self.b = self._rows.read_port(), self._rows.read_port()
         self._port = self._rows.write_port()
-        self.writer, self.zeroised = self._port.signature.create(), Signal()
+        self.writer: Any = self._port.signature.create()
+        self.zeroised = Signal()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -149,7 +150,7 @@ class Mover(Steps):
 
     def hash_bytes(self, *values: Any, **options: Any) -> None:
         table = Cat((Const(0, 8) | value)[:8] for value in values)
-        constant = table.word_select(self.at[:3], 8) if len(values) > 1 else values[0]
+        constant = table.word_select(self.at[:3], 8) if len(values) > 1 else next(iter(values))
         self.hash(constant, first=0, last=len(values) - 1, **options)
 
     def end_message(self) -> None:
