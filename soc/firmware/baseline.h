@@ -1,5 +1,5 @@
-/* The engines' work in plain C, for the benchmarks to compare with. It looks up tables by key, so it
- * is only ever given the benchmarks' public keys. */
+/* The engines' work in plain C, for the benchmarks to compare with. It looks up tables by key, so
+ * it is only ever given the benchmarks' public keys. */
 #ifndef BASELINE_H
 #define BASELINE_H
 

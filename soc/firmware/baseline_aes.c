@@ -46,7 +46,8 @@ static inline __attribute__((always_inline)) block rounds(const struct schedule 
      last_table[BYTE(c, 2)] << 8 | last_table[BYTE(c, 3)])
     const block *round_key = (const block *)key->w, *last = round_key + key->rounds;
     s = mix(s, *round_key++);
-    while (round_key < last) s = mix((block){{MIXED(0), MIXED(1), MIXED(2), MIXED(3)}}, *round_key++);
+    while (round_key < last)
+        s = mix((block){{MIXED(0), MIXED(1), MIXED(2), MIXED(3)}}, *round_key++);
     return mix((block){{LAST(0), LAST(1), LAST(2), LAST(3)}}, *last);
 }
 
@@ -71,8 +72,10 @@ static __attribute__((noinline)) void make_tables(int inverse) {
     for (uint32_t n = 0; n < 256; n++) last_table[inverse ? SBOX[n] : n] = inverse ? n : SBOX[n];
     for (uint32_t n = 0; n < 256; n++) {
         uint32_t column = 0;
-        for (int bit = 0; bit < 32; bit += 8) column |= times(last_table[n], factors >> bit & 0xff) << bit;
-        for (int row = 0; row < 4; row++, column = column >> 8 | column << 24) table[row][n] = column;
+        for (int bit = 0; bit < 32; bit += 8)
+            column |= times(last_table[n], factors >> bit & 0xff) << bit;
+        for (int row = 0; row < 4; row++, column = column >> 8 | column << 24)
+            table[row][n] = column;
     }
 }
 
@@ -82,7 +85,8 @@ static __attribute__((noinline)) uint32_t sub_word(uint32_t word) {
     return out;
 }
 
-static __attribute__((noinline)) void expand(struct schedule *key, const uint8_t *bytes, size_t nk) {
+static __attribute__((noinline)) void expand(struct schedule *key, const uint8_t *bytes,
+                                             size_t nk) {
     key->rounds = nk + 6;
     for (uint32_t i = 0, rcon = 1; i < 4 * key->rounds + 4; i++) {
         uint32_t temp = i < nk ? load32(bytes + 4 * i) : key->w[i - 1];
@@ -138,8 +142,10 @@ size_t baseline_aes_prepare(const struct baseline_job *job) {
     expand(&data_key, job->key.at, size / 4);
     if (xts) expand(&tweak_key, job->key.at + size, size / 4);
     block h = encrypt((block){{0}});
-    for (int n = 8; n; n >>= 1, h = shift_right(h, 1, (h.w[3] & 1) * 0xe1000000)) h_multiples[n] = h;
-    for (int n = 3; n < 16; n++) h_multiples[n] = mix(h_multiples[n & -n], h_multiples[n & (n - 1)]);
+    for (int n = 8; n; n >>= 1, h = shift_right(h, 1, (h.w[3] & 1) * 0xe1000000))
+        h_multiples[n] = h;
+    for (int n = 3; n < 16; n++)
+        h_multiples[n] = mix(h_multiples[n & -n], h_multiples[n & (n - 1)]);
     if (inverse && HAS_INVERSE) invert_schedule();
     return size;
 }
@@ -180,13 +186,16 @@ static __attribute__((noinline)) void run_blocks(const struct baseline_job *job,
             out = job->decrypt ? mix(decrypt(in), iv) : encrypt(mix(in, iv));
             iv = job->decrypt ? in : out;
             break;
-        case CRYPTOTILE_BASELINE_XTS: out = mix(encrypt(mix(in, iv)), iv), iv = next_tweak(iv); break;
+        case CRYPTOTILE_BASELINE_XTS:
+            out = mix(encrypt(mix(in, iv)), iv), iv = next_tweak(iv);
+            break;
         default: {
             block stream = encrypt(iv);
             out = mix(in, stream);
             if (job->algorithm == CRYPTOTILE_BASELINE_CFB) iv = job->decrypt ? in : out;
             else if (job->algorithm == CRYPTOTILE_BASELINE_OFB) iv = stream;
-            else for (int k = 3; !++iv.w[k] && k;) k--;
+            else
+                for (int k = 3; !++iv.w[k] && k;) k--;
         }
         }
         store(job->out + n, job->text.size - n, out);

@@ -24,7 +24,8 @@
         word a = hash[0], b = hash[1], c = hash[2], d = hash[3];                                   \
         word e = hash[4], f = hash[5], g = hash[6], h = hash[7];                                   \
         for (int t = 0; t < rounds; t++) {                                                         \
-            word t1 = h + APPLY(SUM, e, SUM1) + (g ^ (e & (f ^ g))) + UPPER(word, SHA512_K[t]) + w[t]; \
+            word t1 =                                                                              \
+                h + APPLY(SUM, e, SUM1) + (g ^ (e & (f ^ g))) + UPPER(word, SHA512_K[t]) + w[t];   \
             word t2 = APPLY(SUM, a, SUM0) + ((a & b) | (c & (a | b)));                             \
             h = g, g = f, f = e, e = d + t1, d = c, c = b, b = a, a = t1 + t2;                     \
         }                                                                                          \
@@ -110,7 +111,8 @@ static __attribute__((noinline)) void keccak_f1600(uint64_t a[25]) {
 #pragma nounroll
         for (int y = 0; y < 25; y += 5) {
 #pragma unroll
-            for (int x = 0; x < 5; x++) a[y + x] = b[y + x] ^ (~b[y + (x + 1) % 5] & b[y + (x + 2) % 5]);
+            for (int x = 0; x < 5; x++)
+                a[y + x] = b[y + x] ^ (~b[y + (x + 1) % 5] & b[y + (x + 2) % 5]);
         }
         a[0] ^= KECCAK_RC[round];
     }
@@ -135,8 +137,10 @@ static size_t sha3_256(uint8_t *digest, struct bytes text) {
 size_t baseline_hash(const struct baseline_job *job) {
     switch (job->algorithm) {
     case CRYPTOTILE_BASELINE_SHA256: return sha2(job->out, 0, NULL, job->text);
-    case CRYPTOTILE_BASELINE_SHA512: return CRYPTOTILE_HAS_SHA512 ? sha2(job->out, 1, NULL, job->text) : 0;
-    case CRYPTOTILE_BASELINE_SHA3_256: return CRYPTOTILE_HAS_SHA3_256 ? sha3_256(job->out, job->text) : 0;
+    case CRYPTOTILE_BASELINE_SHA512:
+        return CRYPTOTILE_HAS_SHA512 ? sha2(job->out, 1, NULL, job->text) : 0;
+    case CRYPTOTILE_BASELINE_SHA3_256:
+        return CRYPTOTILE_HAS_SHA3_256 ? sha3_256(job->out, job->text) : 0;
     case CRYPTOTILE_BASELINE_HMAC_SHA256: return hmac(job->out, job->key, job->text);
     case CRYPTOTILE_BASELINE_HASH_DRBG: return hash_drbg(job->out, job->key, job->text.size);
     default: return 0;

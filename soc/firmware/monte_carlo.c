@@ -35,7 +35,8 @@ static int chain_hashes(const struct cryptotile *tile, struct cryptotile_job *jo
                         struct reply *reply, const struct frame_monte_carlo *body, buffer seed,
                         buffer custom) {
     uint32_t window = body->window, width = body->width, room = sizeof reply->bytes;
-    if (window > LONGEST_WINDOW || !body->divisor || width > room / 2) return CRYPTOTILE_BAD_REQUEST;
+    if (window > LONGEST_WINDOW || !body->divisor || width > room / 2)
+        return CRYPTOTILE_BAD_REQUEST;
     uint32_t slot_size = (room - width - 2 * CUSTOM_SIZE) / (window + 1);
     uint8_t *zeros = memset(reply->bytes + room - width, 0, width), *letters = zeros - CUSTOM_SIZE;
     buffer recent[LONGEST_WINDOW] = {seed, seed, seed}, sources[LONGEST_WINDOW + 4], out = {0};

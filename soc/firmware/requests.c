@@ -42,7 +42,8 @@ static int hello(struct reply *reply) {
 static int import(struct reply *reply, const struct frame_import *body, struct rest key) {
     struct cryptotile_key_spec spec = {body->kind, body->uses, key.size};
     struct cryptotile_key_spec child = {body->child_kind, body->child_uses, body->child_length};
-    return TIMED(reply, cryptotile_import_key(&tile, &reply->header.made, &spec, &child, key.bytes));
+    return TIMED(reply,
+                 cryptotile_import_key(&tile, &reply->header.made, &spec, &child, key.bytes));
 }
 
 static int generate(struct reply *reply, const struct frame_import *body, struct rest length) {

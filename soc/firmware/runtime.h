@@ -14,13 +14,15 @@
 #define DMA_MEMORY __attribute__((section(".dma"), aligned(8)))
 
 static inline void *uncached(void *address) {
-    return (void *)((uintptr_t)address | (CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
+    return (void *)((uintptr_t)address |
+                    (CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
 }
 
 /* Returns the cached address of what DMA has written, after emptying the whole data cache. */
 static inline const void *freshly_cached(const void *address) {
     if (!CRYPTOTILE_SMALL_CPU) __asm__ volatile(".word 0x500f" ::: "memory");
-    return (void *)((uintptr_t)address & ~(CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
+    return (void *)((uintptr_t)address &
+                    ~(CRYPTOTILE_ADDRESS_UNCACHED_RAM ^ CRYPTOTILE_ADDRESS_RAM));
 }
 
 static inline uint32_t cycle_count(void) {
@@ -35,7 +37,9 @@ static inline uint32_t cycle_count(void) {
 
 /* Enables the timer's interrupt, and the external ones whose bits are set. */
 static inline void enable_interrupts(uint32_t external) {
-    __asm__ volatile("csrw 0xbc0, %0; csrs mie, %1; csrsi mstatus, 8" : : "r"(external), "r"(0x880));
+    __asm__ volatile("csrw 0xbc0, %0; csrs mie, %1; csrsi mstatus, 8"
+                     :
+                     : "r"(external), "r"(0x880));
 }
 
 /* Returns where to go on. Unless the program has its own, a trap starts the program again. */

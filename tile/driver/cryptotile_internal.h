@@ -25,9 +25,9 @@ static inline size_t size_of(const struct cryptotile_buffer *buffer) {
 }
 
 /* cryptotile_run for a job in one part, with no results but its output. It stays in registers. */
-int cryptotile_run_whole(const struct cryptotile *tile, const struct cryptotile_operation *operation,
-                         cryptotile_handle key, uint32_t length,
-                         const struct cryptotile_buffer *sources,
+int cryptotile_run_whole(const struct cryptotile *tile,
+                         const struct cryptotile_operation *operation, cryptotile_handle key,
+                         uint32_t length, const struct cryptotile_buffer *sources,
                          const struct cryptotile_buffer *destinations);
 
 #endif

@@ -44,8 +44,9 @@ uint32_t cryptotile_take_interrupts(const struct cryptotile *tile) {
 }
 
 /* A load holds up the two instructions after it, so all loads come before any store. */
-static inline __attribute__((always_inline)) int
-start(struct cryptotile_socket_registers *socket, const struct cryptotile_job *job, uint32_t flags) {
+static inline __attribute__((always_inline)) int start(struct cryptotile_socket_registers *socket,
+                                                       const struct cryptotile_job *job,
+                                                       uint32_t flags) {
     if (RARELY(!socket)) return CRYPTOTILE_NO_ENGINE;
     BARRIER();
     const struct cryptotile_job given = *job;
@@ -113,9 +114,9 @@ static inline __attribute__((always_inline)) int finish(struct cryptotile_socket
     return CRYPTOTILE_OK;
 }
 
-int cryptotile_run_whole(const struct cryptotile *tile, const struct cryptotile_operation *operation,
-                         cryptotile_handle key, uint32_t length,
-                         const struct cryptotile_buffer *sources,
+int cryptotile_run_whole(const struct cryptotile *tile,
+                         const struct cryptotile_operation *operation, cryptotile_handle key,
+                         uint32_t length, const struct cryptotile_buffer *sources,
                          const struct cryptotile_buffer *destinations) {
     struct cryptotile_socket_registers *socket = find(tile, operation->engine);
     const struct cryptotile_job job = {operation, sources, destinations, key, .length = length};

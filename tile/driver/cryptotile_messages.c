@@ -9,7 +9,8 @@ static inline int run(const struct cryptotile *tile, const struct cryptotile_ope
     return cryptotile_run_whole(tile, operation, key, length, sources, destinations);
 }
 
-/* Strings before the text, as in KMAC, are empty. After it comes the tag, or SHAKE's empty segment. */
+/* Strings before the text, as in KMAC, are empty. After it comes the tag, or SHAKE's empty segment.
+ */
 static inline int run_on_text(const struct cryptotile *tile,
                               const struct cryptotile_operation *operation, cryptotile_handle key,
                               const uint8_t *text, size_t size, const uint8_t *tag, size_t tag_size,
@@ -66,15 +67,16 @@ int cryptotile_cipher(const struct cryptotile *tile, uint8_t *out,
 }
 
 /* CCM has one more segment than GCM: the lengths, which it needs first. */
-static int run_aead(const struct cryptotile *tile, const struct cryptotile_aead *aead,
-                    int verifies, const struct cryptotile_buffer *out, const uint8_t *text,
-                    size_t size, const uint8_t *tag) {
+static int run_aead(const struct cryptotile *tile, const struct cryptotile_aead *aead, int verifies,
+                    const struct cryptotile_buffer *out, const uint8_t *text, size_t size,
+                    const uint8_t *tag) {
     const struct cryptotile_operation *operation = aead->operation;
     uint32_t lengths[] = {aead->aad_size, size}, extra = operation->segments - verifies - 3;
     if (operation->verifies != verifies || extra > 1) return CRYPTOTILE_BAD_ARGUMENT;
     struct cryptotile_buffer in[] = {
-        {lengths, sizeof lengths}, {aead->iv, aead->iv_size}, {aead->aad, aead->aad_size},
-        {text, size},              {tag, aead->tag_size},
+        {lengths, sizeof lengths},   {aead->iv, aead->iv_size},
+        {aead->aad, aead->aad_size}, {text, size},
+        {tag, aead->tag_size},
     };
     size_t sizes = aead->iv_size | aead->aad_size | aead->tag_size | size;
     return run(tile, operation, aead->key, aead->tag_size, in + 1 - extra, out, sizes);

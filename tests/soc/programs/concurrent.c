@@ -18,7 +18,8 @@ static void report_all(const char *name) {
 }
 
 static void test(void) {
-    struct cryptotile_buffer gcm_in[] = {{TEXT, 12}, {TEXT, 5 | CRYPTOTILE_MORE}, {TEXT + 5, 6}, {TEXT, 4096}};
+    struct cryptotile_buffer gcm_in[] = {
+        {TEXT, 12}, {TEXT, 5 | CRYPTOTILE_MORE}, {TEXT + 5, 6}, {TEXT, 4096}};
     struct cryptotile_buffer outs[] = {{OUT, 4096 + 16}, {OUT + 5001, 32}, {OUT + 6003, 32}};
     cryptotile_handle key = key_of(CRYPTOTILE_KIND_AES, 16);
     jobs[0] = (struct cryptotile_job){CRYPTOTILE_AES_GCM_ENCRYPT, gcm_in, outs, key, .length = 16};

@@ -31,7 +31,8 @@ static void test(void) {
     uint32_t segments[COUNT] = {0}, offsets[COUNT] = {0};
     for (size_t n = 0; n < COUNT; n++) {
         const struct message *m = &messages[n];
-        cryptotile_stream_begin(&streams[n], m->operation, m->kind ? key_of(m->kind, m->key_size) : 0, m->length);
+        cryptotile_stream_begin(&streams[n], m->operation,
+                                m->kind ? key_of(m->kind, m->key_size) : 0, m->length);
     }
     for (size_t turn = 0, open = COUNT; open; turn++) {
         size_t n = turn % COUNT, room = 4096, size = turn * STRIDE % LONGEST;
@@ -40,7 +41,8 @@ static void test(void) {
         size_t left = m->sizes[segments[n]] - offsets[n];
         if (left) {
             size = size < left ? size : left;
-            OK(cryptotile_stream_update(&tile, &streams[n], OUT, &room, segments[n], TEXT + offsets[n], size));
+            OK(cryptotile_stream_update(&tile, &streams[n], OUT, &room, segments[n],
+                                        TEXT + offsets[n], size));
             offsets[n] += size;
             if (size == left) segments[n]++, offsets[n] = 0;
         } else {
@@ -52,7 +54,8 @@ static void test(void) {
 
     size_t room = 0;
     uint32_t keys = tile.registers->live;
-    cryptotile_stream_begin(streams, CRYPTOTILE_HMAC_SHA256_SIGN, key_of(CRYPTOTILE_KIND_HMAC, 9), 32);
+    cryptotile_stream_begin(streams, CRYPTOTILE_HMAC_SHA256_SIGN, key_of(CRYPTOTILE_KIND_HMAC, 9),
+                            32);
     OK(cryptotile_stream_update(&tile, streams, OUT, &room, 0, TEXT, 1000));
     report_number("suspended", __builtin_popcount(tile.registers->live ^ keys));
     OK(cryptotile_stream_abandon(&tile, streams));

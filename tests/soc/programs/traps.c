@@ -23,5 +23,8 @@ static void test(void) {
     doing = "store to ROM", *(volatile uint32_t *)(CRYPTOTILE_ADDRESS_ROM + 8) = 1, wait(50);
     doing = "timer", TIMER->deadline[0] = TIMER->cycles[0] + 100, TIMER->deadline[1] = 0, wait(200);
     doing = "fetch";
-    __asm__ volatile("la t0, 1f; sw t0, (%0); jr %1; 1:" : : "r"(&resume_at), "r"(0x20000000) : "t0", "memory");
+    __asm__ volatile("la t0, 1f; sw t0, (%0); jr %1; 1:"
+                     :
+                     : "r"(&resume_at), "r"(0x20000000)
+                     : "t0", "memory");
 }
