@@ -1,5 +1,6 @@
 """What a vector file is read into, whatever its format."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -83,10 +84,13 @@ class Case:
     test: Test
 
 
-def whole_bytes(bits: int) -> int:
-    if bits % 8:
+def whole_bytes(bits: object) -> int:
+    if not re.fullmatch(r"\d+(\.0)?", str(bits)):
+        raise VectorError(f"the length {bits!r} is not a whole number")
+    size, odd_bits = divmod(int(str(bits).removesuffix(".0")), 8)
+    if odd_bits:
         raise Unusable("not whole bytes")
-    return bits // 8
+    return size
 
 
 def leading(data: bytes, size: int) -> bytes:

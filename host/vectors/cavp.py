@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ...models.hmac import HASHES
 from . import cases
@@ -84,7 +85,7 @@ _ALGORITHMS = {
     "cmac|800-38b": "cmac",
     "hkdf": "hkdf",
     "hmac(?!_drbg)": "hmac",
-    "drbg|ecdsa|siggen|sigver|keypair|pkv|kas|mqv|cdh|kdf|cfb[18](?!28)|tdes|3des": "",
+    "drbg|ecdsa|siggen|sigver|keypair|pkv|kas|mqv|cdh|kdf|cfb[18](?!28)": "",
     "cfb128": "cfb",
     "ecb": "ecb",
     "cbc": "cbc",
@@ -98,7 +99,7 @@ def _identify(text: str, file_name: str) -> tuple[str, str]:
     """Return the algorithm, and the words that say so: the opening comments and the file's name."""
     comments = re.match(r"(?:\s*#.*)*", text)
     title = f"{file_name}\n{comments[0] if comments else ''}".lower()
-    if re.search("3des|tdes", title):
+    if re.search(r"3des|tdes|\b(aria|blowfish|camellia|cast5|idea|rc2|seed-|sm4)", title):
         return "", title
     return next((name for words, name in _ALGORITHMS.items() if re.search(words, title)), ""), title
 
@@ -186,6 +187,11 @@ def _chain(records: list[_Record], title: str) -> Test:
 def read(text: str, file_name: str) -> Iterator[Case]:
     algorithm, title = _identify(text, file_name)
     records = list(_records(text))
+    if not algorithm and not records:  # Public-key files do not number their cases.
+        lines = enumerate(pairwise(["", *map(str.strip, text.splitlines())]), 1)
+        records = [
+            _Record(n) for n, (above, line) in lines if not above and re.match(r"\w+ =", line)
+        ]
     is_chain = algorithm == "hash" and "monte" in title
     for record in records[:1] if is_chain else records:
         place = f"line {record.line}"

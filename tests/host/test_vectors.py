@@ -65,10 +65,12 @@ def tally(dev, tmp_path):
         (RSP.upper().rstrip(), "a.rsp"),
         (lzma.compress(RSP.encode()), "a.rsp.xz"),
         (acvp(), "a.json"),
+        (acvp(msg="616263", len="24", md=ABC), "a.json"),
+        (acvp(msg="616263", len=24.0, md=ABC), "a.json"),
         (f'[{{"acvVersion": "1.0"}},\n{acvp()}]', "a.json"),
         (lzma.compress(acvp().encode()), "a.json.XZ"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_files_as_people_save_them(tally, contents, name):
     assert tally(contents, name) == "1 passed, 0 failed, 0 not applicable"
@@ -88,6 +90,15 @@ def test_wrong_answers_fail_and_skipped_cases_do_not_pass(tally):
     assert tally(acvp("SHA-1")) == "0 passed, 0 failed, 1 not applicable"
     text = (PACKAGE / "hashes/SHA3/SHA3_256Monte.rsp").read_text().partition("COUNT = 1")[0]
     assert tally(text.replace("Seed = aa", "Seed = ab")) == "0 passed, 1 failed, 0 not applicable"
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("ciphers/Camellia/camellia-cbc.txt", 12), ("asymmetric/ECDSA/FIPS_186-3/SigVer.rsp", 1125)],
+)
+def test_other_algorithms_are_not_applicable(dev, name, count):
+    tally = vectors.run(dev, vectors.read(PACKAGE / name))
+    assert str(tally) == f"0 passed, 0 failed, {count} not applicable"
 
 
 def test_a_good_tag_that_should_be_rejected_fails(tally):
@@ -120,7 +131,7 @@ def test_aes_monte_carlo(tally):
         (lzma.compress(RSP.encode())[:-9], "a.rsp.xz", "not whole xz"),
         (acvp()[:-5], "a.json", "line 1"),
         (acvp(msg="6z", len=8, md=ABC), "a.json", "case 7: msg is not hexadecimal"),
-        (acvp(msg="61", len="8", md=ABC), "a.json", "case 7"),
+        (acvp(msg="61", len="eight", md=ABC), "a.json", "case 7: the length 'eight' is not"),
         ('{"testGroups": 3}', "a.json", "not a list of groups"),
     ],
     ids=range(11),
