@@ -88,13 +88,17 @@ def _own_sources() -> list[bytes]:
     return [file.read_bytes() for file in found if file.is_file() and file.suffix != ".pyc"]
 
 
+_AS_IMPORTED = _own_sources()
+
+
 def build(profile: SystemProfile) -> tuple[Path, bytes]:
     """Return the simulator and the firmware of ``profile``.
 
     Finding them by content means elaborating, which takes seconds. The ready-made profiles depend
-    on known files alone, so they are also found by the content of those.
+    on known files alone, so they are also found by the content of those, unless one has been
+    edited since this process read it.
     """
-    if profile not in PROFILES.values():
+    if profile not in PROFILES.values() or _own_sources() != _AS_IMPORTED:
         return _build(profile)
 
     def remember(folder: Path) -> None:
@@ -102,7 +106,7 @@ def build(profile: SystemProfile) -> tuple[Path, bytes]:
         (folder / library.name).hardlink_to(library)
         (folder / "rom.bin").write_bytes(rom)
 
-    inputs = [profile.name, *map(version, _PACKAGES), platform.machine(), *_own_sources()]
+    inputs = [profile.name, *map(version, _PACKAGES), platform.machine(), *_AS_IMPORTED]
     folder = cached("system", inputs, remember)
     return folder / LIBRARY, (folder / "rom.bin").read_bytes()
 

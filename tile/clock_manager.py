@@ -9,7 +9,6 @@ from amaranth import (
     DomainRenamer,
     EnableInserter,
     Module,
-    ResetSignal,
     Signal,
     unsigned,
 )
@@ -51,23 +50,31 @@ class Paced(Engine):
         ports = {"clock": In(Clock), "stopped": In(1), "stir": In(1)}
         super().__init__(engine.operations, **engine.more_ports, **ports)
 
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        engine, clock, count = self._engine, self.clock, Signal(3, name="count")
-        ticks = Signal(init=1)
+    def _tick(self, m: Module) -> Any:
+        """Return whether the next cycle is one of the engine's."""
+        clock, count = self.clock, Signal(3, name="count")
         m.submodules.dice = dice = InsecureGenerator()
+        m.d.comb += dice.stir.eq(self.stir)
         on_beat = ~Cat(count[n] & (clock.divide > n) for n in range(len(count))).any()
         skipped = Cat(dice.value[n] | (clock.skip <= n) for n in range(len(SKIPS) - 1)).all()
-        m.d.comb += dice.stir.eq(self.stir)
+        ticks = Signal(init=1)
         m.d.sync += count.eq(count + 1)
         m.d.sync += ticks.eq(on_beat & ~(skipped & (clock.skip != 0)) & ~self.stopped)
+        return ticks
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        engine = self._engine
+        # These two reach every flip-flop, so they come straight from registers. A reset sets them.
+        zeroise, enable, accepting = Signal(init=1), Signal(init=1), Signal()
+        runs = named(m, "runs", self._tick(m) | zeroise | ~engine.zeroised)
+        m.d.sync += [zeroise.eq(self.zeroise), enable.eq(runs | self.zeroise)]
+        m.d.sync += accepting.eq(runs & ~self.zeroise)
 
         # A flip-flop has one reset. With the domain's above the enable and the engine's own below
-        # it, every bit would cost a LUT. So the domain has none, and a reset zeroises instead.
+        # it, every bit would cost a LUT. So the domain has none.
         domain: Any = ClockDomain(paced_domain(self.name), reset_less=True, local=True)
         m.domains += domain
-        zeroise = named(m, "zeroise", self.zeroise | ResetSignal(allow_reset_less=True))
-        enable = named(m, "enable", ticks | zeroise | ~engine.zeroised)
         m.submodules.engine = DomainRenamer(domain.name)(EnableInserter(enable)(engine))
         for name, member in engine.signature.members.items():
             outer, inner = getattr(self, name), getattr(engine, name)
@@ -75,11 +82,12 @@ class Paced(Engine):
                 m.d.comb += inner.eq(outer) if member.flow == wiring.In else outer.eq(inner)
             elif member.flow == wiring.In:
                 m.d.comb += [inner.valid.eq(outer.valid), inner.payload.eq(outer.payload)]
-                m.d.comb += outer.ready.eq(inner.ready & enable)
+                m.d.comb += outer.ready.eq(inner.ready & accepting)
             else:
-                taken = Signal(name=f"{name}_taken")  # Since the engine's last cycle.
-                m.d.sync += taken.eq(~enable & (taken | fires(outer)))
+                taken = Signal(init=1, name=f"{name}_taken")  # Since the engine's last cycle.
+                m.d.sync += taken.eq(self.zeroise | ~enable & (taken | fires(outer)))
                 m.d.comb += [outer.valid.eq(inner.valid & ~taken), outer.payload.eq(inner.payload)]
                 m.d.comb += inner.ready.eq(outer.ready | taken)
         m.d.comb += [domain.clk.eq(ClockSignal()), engine.zeroise.eq(zeroise)]
+        m.d.comb += self.zeroised.eq(engine.zeroised & ~zeroise)
         return m
