@@ -1,5 +1,6 @@
 """One connection to a device: its slots, and jobs of any size."""
 
+import os
 import struct
 import threading
 from collections.abc import Generator, Sequence
@@ -15,6 +16,7 @@ from ..soc.protocol import FirmwareError, ReplyHeader, Request
 from ..tile.slots import MAX_SLOTS
 from ..tile.socket_registers import engine_id
 from .errors import (
+    DeviceBusy,
     DeviceError,
     DeviceRestarted,
     DeviceUnavailable,
@@ -47,7 +49,7 @@ class Session:
         self._slots = WeakSet[Slot]()
         self._occupied: int | None = 0
         """A mask of the device's key slots, or None after a call that may have left anything."""
-        self._depth, self._closed = 0, False
+        self._depth, self._closed, self._process = 0, False, os.getpid()
         self._hello()
 
     def _hello(self) -> None:
@@ -100,6 +102,8 @@ class Session:
             self._occupied = wanted
 
     def request(self, doing: str, request: Request, *body: Any) -> tuple[ReplyHeader, bytes]:
+        if os.getpid() != self._process:  # A forked simulator would repeat its random bytes.
+            raise DeviceBusy(f"{self.name} is busy: it belongs to the process that connected")
         header, output = self._link.exchange(request, *body)
         self.cycles += header.cycles
         if header.status == FirmwareError.NO_SESSION:

@@ -7,6 +7,7 @@ from cryptotile.boards import simulated
 from cryptotile.boards.cache import cached
 from cryptotile.boards.firmware import compile_firmware
 from cryptotile.boards.tools import BuildError
+from cryptotile.soc import FULL
 
 FILL = """
 import os, sys, time
@@ -51,6 +52,12 @@ def test_an_edit_to_any_layer_changes_the_key_of_a_system():
         b"sim_run(",
     ):
         assert any(mark in source for source in sources)
+
+
+def test_an_edit_after_import_is_not_stored_under_the_old_key(monkeypatch):
+    monkeypatch.setattr(simulated, "_own_sources", lambda: [b"edited"])
+    monkeypatch.setattr(simulated, "_build", lambda profile: "built afresh")
+    assert simulated.build(FULL) == "built afresh"
 
 
 def test_a_compiler_error_is_named():

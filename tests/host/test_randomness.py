@@ -1,4 +1,5 @@
 import hashlib
+import os
 import random
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ from itertools import cycle, islice
 import pytest
 
 from cryptotile.engines import Sha2Engine
-from cryptotile.host import KeyRefused, NoiseFailure, NotAllowed, NotSupported, connect
+from cryptotile.host import DeviceBusy, KeyRefused, NoiseFailure, NotAllowed, NotSupported, connect
 from cryptotile.models.hash_drbg import HashDrbg
 from cryptotile.soc import LITE
 from cryptotile.tile import TileProfile
@@ -22,6 +23,12 @@ def test_no_two_devices_or_boots_give_the_same_bytes(tmp_path):
             with dev.generate_key("hmac") as key:
                 outputs += [dev.random(32), key.mac("hmac-sha256", b""), dev.insecure_random()]
     assert len(set(outputs)) == len(outputs)
+
+
+def test_a_forked_process_cannot_repeat_its_parents_bytes(dev, monkeypatch):
+    monkeypatch.setattr(os, "getpid", os.getppid)
+    with pytest.raises(DeviceBusy, match="the process that connected"):
+        dev.random(16)
 
 
 def test_a_seeded_source_repeats():
