@@ -66,7 +66,8 @@ class Compressor(wiring.Component):
         adding = Signal()  # The cycle without rounds, in which the block's result is added.
         m.d.sync += [preparing.eq(scheduling), rounding.eq(preparing)]
         m.d.sync += [final.eq(step == self.cycles - 2), ending.eq(final)]
-        m.d.sync += adding.eq(ending | self.shift)
+        shifting, tail = Signal(), Signal(64)  # A cycle late, since it reaches every register.
+        m.d.sync += [shifting.eq(self.shift), tail.eq(self.tail), adding.eq(ending | shifting)]
         settling = Signal()
         m.d.sync += settling.eq(ending)
         m.d.comb += self.idle.eq((step == 0) & ~ending & ~settling)
@@ -93,9 +94,9 @@ class Compressor(wiring.Component):
             for n, register in enumerate(early):
                 m.d.sync += register.eq(_add(m, w[n], k[n], following[3 - n], following[7 - n]))
 
-        m.d.comb += self.head.eq(hash_value[-64:])
-        with m.If(self.shift):  # With zeros here, the next addition copies the hash value.
-            m.d.sync += [hash_value.eq(Cat(self.tail, hash_value)), Cat(working).eq(0)]
+        m.d.comb += self.head.eq(Mux(shifting, hash_value[-128:-64], hash_value[-64:]))
+        with m.If(shifting):  # With zeros here, the next addition copies the hash value.
+            m.d.sync += [hash_value.eq(Cat(tail, hash_value)), Cat(working).eq(0)]
         with m.Else():
             m.d.sync += Cat(working).eq(Cat(following))
             with m.If(adding):
