@@ -70,7 +70,8 @@ def build(
     out.mkdir(parents=True, exist_ok=True)
     design = elaborate(board, profile, debug)
     rom = compile_firmware(firmware.sources(design.system))
-    netlist, least = ecp5.synthesise(profile.name, design.sources)
+    apart = () if profile.small_cpu else ("VexRiscv", "top.*compressor*")
+    netlist, least = ecp5.synthesise(profile.name, design.sources, apart)
     if lacking := least.beyond(board.capacity):
         raise BuildError(
             f"the profile {profile.name} is too large for {board_name}: "

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,14 +51,25 @@ class Routed:
         return json.loads((self.folder / "kept.json").read_text())
 
 
-def synthesise(name: str, sources: dict[str, str]) -> tuple[Path, Resources]:
-    """Return the netlist of the module ``top``, and the least that it will take."""
+def synthesise(
+    name: str, sources: dict[str, str], apart: Sequence[str] = ()
+) -> tuple[Path, Resources]:
+    """Return the netlist of the module ``top``, and the least that it will take.
+
+    ABC lets every path grow as long as the longest. Modules that match ``apart`` are mapped by
+    themselves, so that each part keeps to its own longest path. That costs some area.
+    """
+    script = _SYNTHESIS
+    if apart:
+        keep = f"setattr -mod -set keep_hierarchy 1 {' '.join(apart)}"
+        join = "setattr -mod -unset keep_hierarchy\nflatten\nhierarchy -top top\nclean\n"
+        script = keep + script.replace("clean\n", join)
 
     def build(folder: Path) -> None:
         with tools.working(f"Synthesising {name}"):
-            tools.yosys(sources, _SYNTHESIS, folder)
+            tools.yosys(sources, script, folder)
 
-    folder = cached("netlist", [*sources.values(), _SYNTHESIS, tools.tool_version("yosys")], build)
+    folder = cached("netlist", [*sources.values(), script, tools.tool_version("yosys")], build)
     cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
     luts = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
     return folder / "top.json", Resources(
