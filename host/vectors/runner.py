@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from ...engines import Kind, Use
 from ...engines.mac import STRING_LIMIT
 from ...engines.shape import KEY_LIMIT
 from ...soc import protocol
@@ -14,7 +15,7 @@ from ..algorithms import DIGEST_SIZES
 from ..device import Device
 from ..errors import Mismatch
 from ..jobs import Job
-from ..keys import KMAC_LIMIT, SHORTEST_KEY, Key, kind_for
+from ..keys import KMAC_LIMIT, Key, kind_for
 from .cases import Case, DrbgRun, KnownAnswer, MonteCarlo, NotApplicable
 
 
@@ -44,8 +45,6 @@ def _obstacle(device: Device, job: Job) -> str:
         len(named.get(name, b"")) > STRING_LIMIT for name in ("salt", "info", "custom", "function")
     ):
         return f"a string of over {STRING_LIMIT} bytes"
-    if op.makes and job.length < SHORTEST_KEY:
-        return f"a derived key of under {SHORTEST_KEY} bytes"
     if op.keys and job.length > KMAC_LIMIT:
         return f"a tag of over {KMAC_LIMIT} bytes"
     return ""
@@ -106,8 +105,9 @@ def _passes(device: Device, test: KnownAnswer | MonteCarlo | DrbgRun) -> bool:
         keys = list[Key]()
         for secret in job.keys:
             kind = kind_for(job.operation)
-            if job.operation.makes:
-                key = device.import_key(kind, secret, derives="hmac", derived_bits=8 * job.length)
+            if job.operation.makes:  # Some vectors derive shorter keys than ``import_key`` allows.
+                parent = protocol.Import(Kind.HKDF, Use.DERIVE, Kind.HMAC, Use.SIGN, job.length)
+                key = Key(device.session, kind, device.session.make_key(parent, secret))
             else:
                 key = device.import_key(kind, secret)
             keys.append(stack.enter_context(key))
