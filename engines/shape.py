@@ -73,6 +73,8 @@ class Status(enum.Enum, shape=5):
     LENGTH_MISMATCH = 12
     TOO_LITTLE_ENTROPY = 13
     NOISE_FAILED = 14
+    BAD_PUBLIC_KEY = 15
+    BAD_SCALAR = 16
 
 
 class Kind(py_enum.IntEnum):
@@ -83,6 +85,12 @@ class Kind(py_enum.IntEnum):
     HMAC = 3
     HKDF = 4
     KMAC = 5
+    P256 = 6
+    P384 = 7
+    P521 = 8
+    MLKEM512 = 9
+    MLKEM768 = 10
+    MLKEM1024 = 11
 
 
 class Use(py_enum.IntFlag):
