@@ -3,7 +3,7 @@
 from .aes import AesCipher, AesEngine, AesPipeline
 from .ghash import Ghash
 from .job import JobControl, KeyReader
-from .rng import DrbgEngine, EntropySource, InsecureGenerator
+from .rng import DrbgEngine, EntropySource, InsecureGenerator, RngEngine
 from .sha2 import Sha2Engine, Sha2Hash
 from .sha3 import Keccak, Sha3Engine
 from .shape import (
@@ -43,6 +43,7 @@ __all__ = [
     "KeyReader",
     "Kind",
     "Operation",
+    "RngEngine",
     "Segment",
     "Sha2Engine",
     "Sha2Hash",

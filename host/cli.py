@@ -17,6 +17,7 @@ from . import bench, demo, vectors
 from .algorithms import HASHES, find
 from .device import Device, connect
 from .errors import DeviceError
+from .export_commands import export_command
 from .randomness import COUNT_LIMIT
 from .terminal import StepHandler, complain, output_file, print_table, progress_bar
 
@@ -32,6 +33,9 @@ _profile_option = click.option(
 @click.version_option(package_name="cryptotile")
 def cli() -> None:
     """An open hardware root of trust: simulate it, build it, measure it and use it."""
+
+
+cli.add_command(export_command)
 
 
 @cli.command("demo")

@@ -37,8 +37,9 @@ def progress_bar() -> Progress:
 
 
 @contextmanager
-def output_file(name: str) -> Generator[IO[bytes]]:
-    """Yield standard output for ``-``, or a file that only its owner reads. It appears whole."""
+def output_file(name: str, *, private: bool = True) -> Generator[IO[bytes]]:
+    """Yield standard output for ``-``, or a file that appears whole. Only its owner reads a
+    ``private`` one."""
     path = Path(name).resolve()
     if name == "-" or (path.exists() and not path.is_file()):  # A pipe or a device stays itself.
         with click.open_file(name, "wb") as file:
@@ -46,7 +47,7 @@ def output_file(name: str) -> Generator[IO[bytes]]:
         return
     with TemporaryDirectory(dir=path.parent.resolve(strict=True)) as folder:
         partial = Path(folder) / path.name
-        partial.touch(0o600)
+        partial.touch(0o600 if private else 0o666)
         with partial.open("wb") as file:
             yield file
         partial.replace(path)

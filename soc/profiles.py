@@ -36,12 +36,13 @@ LITE = SystemProfile(
     TileProfile(
         (
             partial(AesEngine, ["ctr", "gcm"], lanes=1, ghash_bits=4),
-            partial(Sha2Engine, ["sha224", "sha256"], rounds_per_cycle=1),
+            partial(Sha2Engine, ["sha224", "sha256"], rounds_per_cycle=1, ecies=False),
             DrbgEngine,
         ),
         context_slots=4,
         shared_dma=True,
         direct_data=False,
+        dma_windows=1,
     ),
     ram_size=32 * 1024,
     rom_size=16 * 1024,

@@ -11,14 +11,15 @@ from amaranth.lib.wiring import In, Out
 from ..engines.logic import gate, named, or_all
 from ..tile import Privilege, Tile
 from ..tile.library import wishbone
-from ..tile.registers import Register, RegisterBlock, RegisterPort
+from ..tile.register_port import RegisterPort
+from ..tile.registers import Register, RegisterBlock
 from .cpu import Cpu
 from .link import Link
 from .memories import Ram, Rom
 from .profiles import SystemProfile
 from .timer import Timer
 
-_BOARD_PORTS = ("noise", "debug", "second_source")
+_BOARD_PORTS = ("noise", "debug", "panic", "second_source")
 
 
 class Address(enum.IntEnum):
@@ -61,6 +62,7 @@ class System(wiring.Component):
     tx: Any
     noise: Any
     debug: Signal
+    panic: Signal
     second_source: Signal
 
     def __init__(self, profile: SystemProfile, rom: Sequence[int] = ()) -> None:
@@ -110,11 +112,12 @@ class System(wiring.Component):
         wiring.connect(m, wiring.flipped(self.rx), link.rx)
         wiring.connect(m, link.tx, wiring.flipped(self.tx))
         wiring.connect(m, wiring.flipped(self.noise), tile.noise)
-        m.d.comb += [tile.debug.eq(self.debug), self.second_source.eq(tile.second_source)]
+        m.d.comb += [tile.debug.eq(self.debug), tile.panic.eq(self.panic)]
+        m.d.comb += self.second_source.eq(tile.second_source)
 
         bad_address = Signal(32)
         with m.If(bus.err & bus.we):
-            m.d.comb += self._bus.bad_store.csr.f.value.set.eq(1)
+            m.d.comb += self._bus.bad_store.words[0].f.value.set.eq(1)
             m.d.sync += bad_address.eq(bus.adr << 2)
         supervisor = (bus.adr << 2 & (Address.TILE_AS_SUPERVISOR ^ Address.TILE_AS_USER)).any()
         irqs = {Irq.TILE: tile.irq, Irq.LINK: link.irq, Irq.BAD_STORE: self._bus.bad_store.value}

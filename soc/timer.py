@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Elaboratable, Module, Signal
+from amaranth import Cat, Elaboratable, Module, Signal
 
 from ..tile.registers import Register, RegisterBlock
 
@@ -11,11 +11,12 @@ class TimerRegisters(RegisterBlock):
     name = "timer"
 
     def __init__(self) -> None:
-        self.cycles = Register("r", 64, "Cycles since reset. Read the low word first.")
+        self.cycles = Register("r", 32, "Cycles since reset. Read the low word first.", words=2)
         self.deadline = Register(
             "rw",
-            64,
+            32,
             "The timer interrupts from this cycle on. Write the low word first.",
+            words=2,
             init=2**64 - 1,
         )
         super().__init__()
@@ -27,7 +28,14 @@ class Timer(Elaboratable):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        cycles = Signal(64)
-        m.d.sync += [cycles.eq(cycles + 1), self.irq.eq(cycles >= self.registers.deadline.value)]
-        m.d.comb += self.registers.cycles.value.eq(cycles)
+        registers, cycles, high = self.registers, Signal(64), Signal(32)
+        half_written = Signal()
+        with m.If(registers.cycles.read):
+            m.d.sync += high.eq(cycles[32:])
+        with m.If(registers.deadline.words[0].element.w_stb | registers.deadline.written):
+            m.d.sync += half_written.eq(~registers.deadline.written)
+        with m.If(~half_written):
+            m.d.sync += self.irq.eq(cycles >= registers.deadline.value)
+        m.d.sync += cycles.eq(cycles + 1)
+        m.d.comb += registers.cycles.value.eq(Cat(cycles[:32], high))
         return m

@@ -8,6 +8,7 @@ from cryptotile.engines.aes import MODES
 from cryptotile.host.testing import Outcome
 from cryptotile.models import InvalidTag, aes_modes, hmac, kmac, sha3
 from cryptotile.models.hash_drbg import HashDrbg
+from cryptotile.models.x963 import x963_kdf
 
 REJECTED = Outcome(status=Status.INVALID_TAG)
 
@@ -61,6 +62,9 @@ def model(job):
         return _drbg(job)
     if name.startswith("hkdf"):
         return Outcome(secret=hmac.hkdf(name[5:], *job.keys, given["salt"], given["info"], length))
+    if name.startswith("ecies"):
+        keys = x963_kdf(*job.keys, given["info"], 64)
+        return Outcome(secret=keys[32:] if "mac" in name else keys[:32])
     if name.startswith("hmac"):
         return _tagged(job, hmac.hmac(name[5:].rpartition("_")[0], *job.keys, text)[:length])
     strength = int(re.findall(r"\d+", name)[-1])

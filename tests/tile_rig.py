@@ -2,21 +2,26 @@
 
 import random
 import struct
+from dataclasses import replace
 from functools import cache, partial
 
 from amaranth import Module
 from amaranth.lib import wiring
 from probe import Probe
 
+from cryptotile.boards.simulated import RESTING
 from cryptotile.boards.simulator import Simulation, compile_design, convert
 from cryptotile.engines import AesEngine, DrbgEngine, Sha2Engine
 from cryptotile.soc.memories import Ram
-from cryptotile.tile import Privilege, Tile, TileProfile
-from cryptotile.tile.tile import socket_offset
+from cryptotile.tile import Privilege, Refusal, Tile, TileProfile
+from cryptotile.tile.error_log import LogEntry
+from cryptotile.tile.tile import MANAGEMENT_OFFSET, socket_offset
 
-RAM, RAM_SIZE = 0x8000_0000, 4096
+RAM, RAM_SIZE = 0x8000_0000, 8192
 MORE, PAUSE = 1 << 30, 1 << 31
 _ENGINES = (Probe, partial(AesEngine, ["gcm", "xts"]), partial(Sha2Engine, ["sha256"]), DrbgEngine)
+SMALL = TileProfile(_ENGINES, key_slots=4, context_slots=2, dma_windows=2)
+SHARING = replace(SMALL, shared_dma=True)
 
 
 def sound_noise(count, seed=0):
@@ -28,62 +33,93 @@ class BusError(Exception):
 
 
 class _Design(wiring.Component):
-    def __init__(self, shared_dma):
-        self.tile = Tile(TileProfile(_ENGINES, key_slots=4, context_slots=2, shared_dma=shared_dma))
-        ports = ("config", "config_privilege", "irq", "debug", "noise")
+    def __init__(self, profile):
+        self.tile = Tile(profile)
+        ports = ("config", "config_privilege", "irq", "debug", "panic", "noise")
         super().__init__({name: self.tile.signature.members[name] for name in ports})
 
     def elaborate(self, platform):
         m = Module()
         m.submodules.tile = tile = self.tile
-        m.submodules.ram = ram = Ram(RAM_SIZE, masters=1, cached=0x1000, uncached=RAM)
+        m.submodules.ram = ram = Ram(RAM_SIZE, masters=1, cached=0x2000, uncached=RAM)
         wiring.connect(m, tile.dma, ram.masters[0])
         for port in ("config", "noise"):
             wiring.connect(m, wiring.flipped(getattr(self, port)), getattr(tile, port))
         m.d.comb += [tile.config_privilege.eq(self.config_privilege), self.irq.eq(tile.irq)]
-        m.d.comb += tile.debug.eq(self.debug)
+        m.d.comb += [tile.debug.eq(self.debug), tile.panic.eq(self.panic)]
         return m
 
 
 @cache
-def _built(shared_dma):
-    design = _Design(shared_dma)
-    return design.tile, compile_design({"top.il": convert(design)})
+def _built(profile):
+    design = _Design(profile)
+    return design.tile, compile_design({"top.il": convert(design)}, resting=RESTING)
 
 
 class Block:
-    """Registers by name. A value is a number, or a dictionary of fields."""
+    """Registers by name. A value is a number, or a dictionary of fields.
+
+    A name may come with a field to read, or with the number of a word.
+    """
 
     def __init__(self, rig, base, registers):
         self._rig, self._base, self._placed = rig, base, {p.name: p for p in registers}
 
+    def offset(self, name, word=0):
+        return self._base + self._placed[name].offset + 4 * word
+
     def __getitem__(self, name):
-        name, field = name if isinstance(name, tuple) else (name, None)
-        value = self._rig.access(self._base + self._placed[name].offset)
-        bits = self._placed[name].register.fields[field] if field else range(32)
-        return value % 2**bits.stop >> bits.start
+        name, part = name if isinstance(name, tuple) else (name, 0)
+        if isinstance(part, int):
+            return self._rig.access(self.offset(name, part))
+        bits = self._placed[name].register.fields[part]
+        return self[name] % 2**bits.stop >> bits.start
 
     def __setitem__(self, name, value):
-        placed = self._placed[name]
+        name, word = name if isinstance(name, tuple) else (name, 0)
         if isinstance(value, dict):
-            value = sum(n << placed.register.fields[field].start for field, n in value.items())
-        self._rig.access(self._base + placed.offset, value)
+            value = sum(n << self._placed[name].register.fields[f].start for f, n in value.items())
+        self._rig.access(self.offset(name, word), value)
 
 
 class Rig:
-    def __init__(self, *, shared_dma=False, debug=False):
-        tile, library = _built(shared_dma)
+    def __init__(self, profile=SMALL, *, debug=False, engines_on=True):
+        tile, library = _built(profile)
+        self.design = tile
         self.simulation = Simulation(library)
         self.simulation["debug"] = debug
         self.noise = self.simulation.stream("noise", is_source=True)
         self.privilege = Privilege.SUPERVISOR
-        self.tile = Block(self, 0, tile.manager.registers)
+        self.tile = Block(self, 0, tile.registers)
+        self.management = Block(self, MANAGEMENT_OFFSET, tile.manager.registers)
         self.sockets = {
             s.engine.name: Block(self, socket_offset(s.number), s.registers) for s in tile.sockets
         }
         self._free = 0
-        self.simulation.run(2)
         self.settle()
+        if engines_on:
+            self.tile["disabled"] = 0
+
+    def reset(self):
+        for level in (1, 0):
+            self.simulation["rst"] = level
+            self.simulation.run(2)
+
+    def become(self, privilege):
+        """Hand the vault and every socket to ``privilege``, and act as that."""
+        self.privilege = Privilege.SECURE_ELEMENT
+        for block in (self.tile, *self.sockets.values()):
+            block["holder"] = privilege.value
+        self.privilege = privilege
+
+    def errors(self):
+        """Empty the log. Return the code, privilege and offset of each entry."""
+        self.simulation.run(8)
+        acting, self.privilege = self.privilege, Privilege.SUPERVISOR
+        entries = map(LogEntry.from_bits, iter(lambda: self.management["error"], 0))
+        found = [(Refusal(e.code), Privilege(e.privilege), e.offset) for e in entries]
+        self.privilege = acting
+        return found
 
     def supply_noise(self, samples=None):
         """Put ``samples``, or sound ones, in place of any that wait. Each takes four cycles."""
@@ -96,11 +132,15 @@ class Rig:
         simulation["config_privilege"] = self.privilege.value
         for name, level in (request | {"cyc": 1, "stb": 1}).items():
             simulation[f"config__{name}"] = level
-        simulation.run()
-        answered = simulation["config__ack"]
-        simulation.run()
+        for _ in range(4000):
+            simulation.run()
+            if simulation["config__ack"] or simulation["config__err"]:
+                break
+        else:
+            raise AssertionError("the bus hangs")
         simulation["config__cyc"] = simulation["config__stb"] = simulation["config__dat_w"] = 0
-        if not answered and not simulation["config__ack"]:
+        if simulation["config__err"]:
+            assert not simulation["config__dat_r"]
             raise BusError
         return simulation["config__dat_r"]
 

@@ -1,4 +1,4 @@
-"""How a socket's public data travels: by DMA, or beat by beat through its registers."""
+"""How a socket's public data travels: by DMA, or beat by beat through registers or a data port."""
 
 from typing import Any
 
@@ -20,11 +20,14 @@ class DataPath(Elaboratable):
     A job may ``start`` when it is ``ready``.
     """
 
-    def __init__(self, registers: SocketRegisters, lease: Lease, has_direct: bool) -> None:
+    def __init__(
+        self, registers: SocketRegisters, lease: Lease, has_direct: bool, port: Any
+    ) -> None:
         self._registers = registers
-        self._lease, self._has_direct = lease, has_direct
+        self._lease, self._has_direct, self._port = lease, has_direct, port
         self.busy, self.start, self.direct = Signal(), Signal(), Signal()
         self.segments, self.privilege = lease.segments, lease.privilege
+        self.sources, self.destinations = lease.sources, lease.destinations
         self.source = stream.Signature(Beat).create()
         self.sink = stream.Signature(Beat).flip().create()
         self.flushed, self.fault = Signal(), Signal(6)
@@ -36,8 +39,6 @@ class DataPath(Elaboratable):
         lease, produced = self._lease, Signal(32)
         m.d.comb += [
             lease.wants.eq(self.busy & ~self.direct),
-            lease.sources.eq(registers.sources.stored(m, ~self.busy)),
-            lease.destinations.eq(registers.destinations.stored(m, ~self.busy)),
             lease.start.eq(self.start & ~self.direct),
             lease.zeroise.eq(self.zeroise),
         ]
@@ -47,30 +48,46 @@ class DataPath(Elaboratable):
         pushed, waiting = stream.Signature(Beat).create(), stream.Signature(Beat).create()
         push, peek = registers.push.value, registers.peek.value
         with m.If(~pushed.valid & self._has_direct):
-            with m.If(registers.data_in.written):
-                m.d.sync += pushed.p.data.eq(registers.data_in.value)
+            for number, word in enumerate(registers.data_in.words):
+                with m.If(word.element.w_stb):
+                    m.d.sync += pushed.p.data.word_select(number, 32).eq(word.element.w_data)
             with m.If(registers.push.written):
                 m.d.sync += [pushed.valid.eq(self.direct), pushed.p.count.eq(push.count)]
                 m.d.sync += [pushed.p.last.eq(push.last), pushed.p.pause.eq(push.pause)]
-        with m.If(registers.pop.written):
+        popped = Signal()
+        with m.If(registers.pop.written | popped):
             m.d.sync += waiting.valid.eq(0)
         with m.If(self.direct & self._has_direct & fires(self.sink)):
             m.d.sync += [waiting.valid.eq(1), waiting.p.eq(self.sink.p)]
             m.d.sync += waiting.p.count.eq(self.sink.p.size())
         with m.If(fires(pushed)):
             m.d.sync += pushed.valid.eq(0)
+        if port := self._port:
+            m.d.comb += [
+                port.open.eq(self.busy & self.direct & ~self.zeroise),
+                port.privilege.eq(self.privilege),
+                port.i.ready.eq(port.open & (~pushed.valid | pushed.ready)),
+                port.o.valid.eq(waiting.valid),
+                port.o.p.eq(waiting.p),
+                popped.eq(port.o.ready),
+            ]
+            with m.If(fires(port.i)):
+                m.d.sync += [pushed.valid.eq(1), pushed.p.eq(port.i.p)]
+            with m.If(fires(self.sink) & (self.sink.p.size() == 0)):  # No DMA would ask for it.
+                m.d.sync += waiting.valid.eq(0)
         with m.If(~self.busy | self.zeroise):
-            m.d.sync += [port.valid.eq(0) for port in (pushed, waiting)]
-            m.d.sync += [port.payload.eq(0) for port in (pushed, waiting)]
+            m.d.sync += [beats.valid.eq(0) for beats in (pushed, waiting)]
+            m.d.sync += [beats.payload.eq(0) for beats in (pushed, waiting)]
 
         with m.If(self.direct & self._has_direct):
             m.d.comb += [*forward(pushed, self.source), self.source.p.eq(pushed.p)]
-            m.d.comb += self.sink.ready.eq(~waiting.valid)
+            m.d.comb += self.sink.ready.eq(~waiting.valid | popped)
         with m.Else():
             m.d.comb += [*forward(lease.o, self.source), self.source.p.eq(lease.o.p)]
             m.d.comb += forward(self.sink, lease.i)
 
         fault = first_fault(
+            (lease.outside, Refusal.OUTSIDE_WINDOW),
             (lease.bus_error, Refusal.BUS_ERROR),
             (lease.overflow, Refusal.OUTPUT_TOO_SMALL),
             (self.direct & (not self._has_direct), Refusal.DMA_ONLY),
@@ -78,7 +95,9 @@ class DataPath(Elaboratable):
         m.d.comb += [
             lease.i.p.eq(self.sink.p),
             registers.produced.value.eq(produced),
-            registers.status.value.can_push.eq(self.busy & self.direct & ~pushed.valid),
+            registers.status.value.can_push.eq(
+                registers.held & self.busy & self.direct & ~pushed.valid
+            ),
             registers.data_out.value.eq(waiting.p.data),
             peek.valid.eq(waiting.valid),
             peek.count.eq(waiting.p.count),

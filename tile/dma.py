@@ -32,7 +32,7 @@ class _Channel(Elaboratable):
     def __init__(self, port: DmaPort) -> None:
         self._port = port.channel()
         self.start, self.list, self.privilege = Signal(), Signal(32), Signal(2)
-        self.bus_error = Signal()
+        self.bus_error, self.outside = Signal(), Signal()
         self.zeroise, self.clean = Signal(), Signal()
 
         self._in_flight = Signal(range(DmaPort.IN_FLIGHT + 3))
@@ -51,6 +51,7 @@ class _Channel(Elaboratable):
         m.d.comb += [
             self.clean.eq(~self._wiping & (self._in_flight == 0)),
             self.bus_error.eq(completion.valid & completion.p.error),
+            self.outside.eq(completion.valid & completion.p.outside),
             transfer.p.privilege.eq(self.privilege),
         ]
         self._work(m)

@@ -20,7 +20,8 @@ class Lease:
         self.segments, self.privilege = Signal(4), Signal(2)
         self.o, self.i = stream.Signature(Beat).create(), stream.Signature(Beat).create()
         self.granted, self.clean, self.flushed = Signal(), Signal(init=1), Signal(init=1)
-        self.bus_error, self.overflow, self.written = Signal(), Signal(), Signal(4)
+        self.bus_error, self.outside = Signal(), Signal()
+        self.overflow, self.written = Signal(), Signal(4)
 
 
 class DmaPair(Elaboratable):
@@ -62,6 +63,7 @@ class DmaPair(Elaboratable):
                     *forward(lease.i, writer.i),
                     lease.flushed.eq(writer.flushed),
                     lease.bus_error.eq(reader.bus_error | writer.bus_error),
+                    lease.outside.eq(reader.outside | writer.outside),
                     lease.overflow.eq(writer.overflow),
                     lease.written.eq(writer.written),
                 ]

@@ -8,6 +8,8 @@ from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
 from ..engines.logic import first_set, gate, named, or_all, view
+from . import access
+from .tile_registers import ManagementRegisters
 
 
 class Transfer(data.Struct):
@@ -24,6 +26,8 @@ class Transfer(data.Struct):
 
 class Completion(data.Struct):
     error: unsigned(1)
+    outside: unsigned(1)
+    """The error is that no window allowed it."""
     descriptor: unsigned(1)
     count: range(9)
     data: unsigned(64)
@@ -36,12 +40,15 @@ def _rotate(m: Module, word: Any, amount: Any) -> Any:
 
 
 class DmaPort(Elaboratable):
-    """Serves its channels in turn, a transfer in each cycle, and completes them in order."""
+    """Serves its channels in turn, a transfer in each cycle, and completes them in order.
+
+    One that no window allows never reaches the bus.
+    """
 
     IN_FLIGHT = 8
 
-    def __init__(self, bus: Any, privilege: Any) -> None:
-        self._bus, self._privilege = bus, privilege
+    def __init__(self, bus: Any, privilege: Any, settings: ManagementRegisters) -> None:
+        self._bus, self._privilege, self._settings = bus, privilege, settings
         self._channels: list[Any] = []
 
     def channel(self) -> Any:
@@ -64,7 +71,12 @@ class DmaPort(Elaboratable):
         first_later, first = first_set(m, requests & later), first_set(m, requests)
         grants = named(m, "grants", Mux(first_later.any(), first_later, first))
         accepted = named(m, "accepted", bus.stb & ~bus.stall)
-        advance = named(m, "advance", ~owner.any() | accepted)
+        blocked = Signal()  # It fails once the transfers before it are back.
+        failing = named(m, "failing", blocked & ~tags.r_rdy)
+        advance = named(m, "advance", ~owner.any() | accepted | failing)
+        offering = named(m, "offering", owner.any() & tags.w_rdy & ~blocked)
+        allowed = self._allowed(m, current)
+        m.d.sync += blocked.eq(blocked & ~failing | offering & ~allowed)
         with m.If(advance):
             offers = (gate(grants[n], channel.transfer.p) for n, channel in enumerate(channels))
             m.d.sync += [current.eq(or_all(offers)), owner.eq(grants), later.eq(-(grants << 1))]
@@ -75,7 +87,7 @@ class DmaPort(Elaboratable):
             tag_layout(tags.r_data),
         )
         m.d.comb += [
-            bus.stb.eq(owner.any() & tags.w_rdy),
+            bus.stb.eq(offering & allowed),
             bus.cyc.eq(bus.stb | tags.r_rdy),
             bus.we.eq(current.write),
             bus.adr.eq(current.address[3:]),
@@ -90,9 +102,9 @@ class DmaPort(Elaboratable):
             tags.r_en.eq(bus.ack | bus.err),
         ]
 
-        word, error, tag = Signal(64), Signal(), view(tag_layout)
-        m.d.sync += [word.eq(gate(bus.ack, bus.dat_r)), error.eq(bus.err)]
-        m.d.sync += tag.eq(gate(tags.r_en, old_tag))
+        word, error, outside, tag = Signal(64), Signal(), Signal(), view(tag_layout)
+        m.d.sync += [word.eq(gate(bus.ack, bus.dat_r)), error.eq(bus.err | failing)]
+        m.d.sync += [tag.eq(gate(tags.r_en, old_tag) | gate(failing, owner)), outside.eq(failing)]
         inward = _rotate(m, word, tag.rotation)
         for number, channel in enumerate(channels):
             completion = channel.completion
@@ -100,8 +112,18 @@ class DmaPort(Elaboratable):
                 channel.transfer.ready.eq(advance & grants[number]),
                 completion.valid.eq(tag.owner[number]),
                 completion.p.error.eq(error),
+                completion.p.outside.eq(outside),
                 completion.p.descriptor.eq(tag.descriptor),
                 completion.p.count.eq(tag.count),
                 completion.p.data.eq(inward),
             ]
         return m
+
+    def _allowed(self, m: Module, transfer: Any) -> Any:
+        starts, ends = self._settings.window_start, self._settings.window_end
+        windows = (
+            (starts.shape(start.element.r_data), ends.shape(end.element.r_data))
+            for start, end in zip(starts.words, ends.words, strict=True)
+        )
+        wanted = transfer.address, transfer.write, transfer.privilege
+        return named(m, "allowed", or_all(access.in_window(*each, *wanted) for each in windows))

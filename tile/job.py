@@ -8,6 +8,7 @@ from ..engines import Engine
 from ..engines.logic import gate, named, view
 from ..engines.shape import KEY_LIMIT
 from .policy import Rule, chosen_key_fault, rule_of
+from .registers import Register
 from .slots import KeySpec
 from .socket_registers import SocketRegisters
 
@@ -15,28 +16,34 @@ from .socket_registers import SocketRegisters
 class Job:
     """What the socket knows of the job in hand."""
 
-    def __init__(self, m: Module, registers: SocketRegisters, engine: Engine, writer: Any) -> None:
-        self.busy, self.started = Signal(name="busy"), Signal(name="started")
+    def __init__(self, m: Module, registers: SocketRegisters, engine: Engine) -> None:
+        self.busy, self.started = registers.busy, Signal(name="started")
         self.running, self.paused = Signal(name="running"), Signal(name="paused")
-        idle = ~self.busy
-        self.start = registers.start.stored(m, idle)
-        self.length = registers.length.stored(m, idle)
+
+        def latched(register: Register) -> Any:
+            m.d.comb += register.veto.eq(self.busy)
+            return register.stored(m)
+
+        self.start, self.length = latched(registers.start), latched(registers.length)
+        self.sources, self.destinations = map(latched, (registers.sources, registers.destinations))
         named_slots = (registers.key, registers.key2, registers.context)
-        self.handles = [register.stored(m, idle) for register in named_slots]
+        self.handles = [latched(register) for register in named_slots]
         self.lengths = [Signal(range(KEY_LIMIT + 1), name=f"length{n}") for n in range(3)]
         self.child = view(KeySpec, name="child")
         self.rule, self.privilege = view(Rule, name="rule"), Signal(2, name="privilege")
         self.segment = Signal(3, name="segment")
 
-        self.new_key = registers.new_key.stored(m, idle)
-        self.new_child = registers.new_child.stored(m, idle)
+        self.new_key, self.new_child = map(latched, (registers.new_key, registers.new_child))
         self.new_key_fault = Signal(6, name="new_key_fault")
         m.d.sync += self.new_key_fault.eq(chosen_key_fault(self.new_key, self.new_child))
 
         start = registers.start.value
         rule = rule_of(m, engine, start.operation)
-        with m.If(registers.start.written & idle):
-            m.d.sync += [self.busy.eq(1), self.rule.eq(rule), self.privilege.eq(writer)]
+        self.forbidden = Signal(name="forbidden")
+        with m.If(registers.start.written):
+            m.d.sync += [self.busy.eq(1), self.rule.eq(rule)]
+            m.d.sync += self.privilege.eq(registers.holder.value)
+            m.d.sync += self.forbidden.eq(registers.forbidden.value.bit_select(start.operation, 1))
             m.d.sync += self.segment.eq(gate(start.resume, start.segment))
 
         self.plain = named(m, "plain", (self.rule.keys == 0) | self.start.plain_context)

@@ -20,3 +20,4 @@ class TileProfile:
     """Without this, data moves by DMA alone, which saves area."""
     own_clocks: tuple[str, ...] = ()
     """The engines, by name, that run on a clock of their own."""
+    dma_windows: int = 4

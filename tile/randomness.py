@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Elaboratable, Module, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import stream
 
 from ..engines import Beat, DrbgEngine, EntropySource, InsecureGenerator
 from ..engines.logic import fires, gate
+from ..engines.rng.seeded import seed_from
 from .draws import DrawArbiter
-from .manager import TileRegisters
 from .socket import Socket
+from .tile_registers import TileRegisters
 
 
 class _Light(Elaboratable):
@@ -58,13 +59,9 @@ class Randomness(Elaboratable):
         drawing = [socket for socket in self._sockets if socket.engine.has("draw")]
         clients = [*(socket.engine for socket in drawing), light]
         m.submodules.draws = draws = DrawArbiter(clients, drbg.drawn, drbg.answer)
-        wiring.connect(m, wiring.flipped(self._noise), source.noise)
-        wiring.connect(m, drbg.noise_request, source.request)
-        wiring.connect(m, source.o, drbg.noise)
+        seed_from(m, self._noise, drbg, source)
         status = self._registers.noise.value
         m.d.comb += [
-            source.cancel.eq(drbg.zeroise),
-            drbg.noise_failed.eq(source.failed),
             draws.unavailable.eq(source.failed | home.disabled),
             draws.restarted.eq(drbg.zeroise),
             status.started.eq(source.started),

@@ -1,5 +1,7 @@
 """What is known about a slot, and why the tile may refuse."""
 
+from typing import Any
+
 from amaranth import unsigned
 from amaranth.lib import data, enum
 
@@ -11,7 +13,7 @@ GENERATION_BITS = 27
 
 
 class Refusal(enum.Enum, shape=6):
-    """Continues the numbers of ``engines.Status``."""
+    """Its numbers differ from those of ``engines.Status`` and of the software's errors."""
 
     EMPTY_SLOT = 32
     WRONG_KIND = 33
@@ -26,6 +28,14 @@ class Refusal(enum.Enum, shape=6):
     NOT_DEBUG = 42
     NO_RANDOM = 43
     DMA_ONLY = 44
+    FORBIDDEN = 45
+    OUTSIDE_WINDOW = 46
+    PANIC = 47
+    SEALED = 53
+
+
+def is_refusal(code: Any) -> Any:
+    return code[5]
 
 
 class Handle(data.Struct):

@@ -27,33 +27,40 @@ class Socket(Elaboratable):
     """Checks a job against the vault, feeds it to the engine, and sends each output only where the
     table allows. ``done`` pulses at the end of every job.
 
-    Any failure but a wrong tag zeroises the engine, as does disabling it. So does the erasure of a
-    key that it has seen: at once if it is idle or uses that key, else when its job ends.
+    Any failure but a wrong tag zeroises the engine, as do disabling it and a panic. So does the
+    erasure of a key that it has seen: at once if it is idle or uses that key, else after its job.
     """
 
     def __init__(
-        self, number: int, engine: Engine, vault: Vault, dma: Lease, profile: TileProfile
+        self,
+        number: int,
+        engine: Engine,
+        vault: Vault,
+        dma: Lease,
+        profile: TileProfile,
+        data_port: Any,
     ) -> None:
         self.number = number
         self.engine: Any = Paced(engine)
         if engine.name in profile.own_clocks:
             self.engine = Crossed(self.engine, clock_domain(engine.name))
-        self.disabled, self.debug, self.stir, self.starved = (Signal() for _ in range(4))
-        self.registers = SocketRegisters()
-        self.writer_privilege, self.allow_weak_key = Signal(2), Signal()
-        self.done, self.refused, self.wiping = Signal(), Signal(), Signal()
+        self._present = sum(1 << op.code for op in engine.operations)
+        self.registers = SocketRegisters(self._present)
+        self.disabled, self.panic, self.debug = Signal(init=1), Signal(), Signal()
+        self.stir, self.starved, self.allow_weak_key = Signal(), Signal(), Signal()
+        self.done, self.code, self.privilege, self.wiping = Signal(), Signal(6), Signal(2), Signal()
 
         self._vault, self._port = vault, vault.port()
         self._keys, self._context = (
             SlotReader(vault if engine.has(p) else None) for p in ("key", "save")
         )
         self._store = SlotWriter(vault)
-        self._data = DataPath(self.registers, dma, profile.direct_data)
+        self._data = DataPath(self.registers, dma, profile.direct_data, data_port)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         engine, registers, data = self.engine, self.registers, self._data
-        job = Job(m, registers, engine, self.writer_privilege)
+        job = Job(m, registers, engine)
         zeroise = Signal()
         m.submodules.engine = engine
         m.submodules.data = data
@@ -62,10 +69,11 @@ class Socket(Elaboratable):
         m.submodules.store = self._store
         m.d.comb += [
             registers.engine.value.eq(engine_id(engine.name)),
-            registers.operations.value.eq(sum(1 << op.code for op in engine.operations)),
+            registers.operations.value.eq(self._present),
             registers.own_clock.value.eq(isinstance(engine, Crossed)),
-            registers.status.value.busy.eq(job.busy),
-            self.refused.eq(registers.start.written & job.busy),
+            registers.status.value.busy.eq(job.busy | ~registers.held),
+            registers.status.value.code.eq(gate(registers.held, self.code)),
+            self.privilege.eq(job.privilege),
             engine.zeroise.eq(zeroise),
             engine.clock.eq(registers.clock.value),
             engine.stopped.eq(self.disabled),
@@ -74,6 +82,8 @@ class Socket(Elaboratable):
             data.busy.eq(job.busy),
             data.direct.eq(job.start.direct),
             data.privilege.eq(job.privilege),
+            data.sources.eq(job.sources),
+            data.destinations.eq(job.destinations),
             data.segments.eq(job.rule.segments - job.segment + (job.start.resume & job.plain)),
             self.wiping.eq(zeroise | ~engine.zeroised | ~data.clean & ~job.busy),
         ]
@@ -192,17 +202,19 @@ class Socket(Elaboratable):
     def _control(self, m: Module, job: Job, zeroise: Signal, misrouted: Any) -> None:
         engine, registers, data, store = self.engine, self.registers, self._data, self._store
         port, live, rule = self._port, self._vault.live, job.rule
-        code, made = Signal(6), view(Handle)
-        m.d.comb += [registers.status.value.code.eq(code), registers.made.value.eq(made)]
+        code, made = self.code, view(Handle)
+        m.d.comb += registers.made.value.eq(made)
 
         seen = Signal.like(live)  # Slots of which the engine may hold something.
         used = Signal.like(live)  # Those that this job needs.
         stale = Signal()  # The engine is to be zeroised before its next job.
         fault = Signal(6)
         holds_context = Signal()
-        context_lost = self._context.busy & ~live.bit_select(job.handles[2].slot, 1)
+        needs_context = holds_context & (~job.started | self._context.busy)
+        context_lost = needs_context & ~live.bit_select(job.handles[2].slot, 1)
+        stopped = named(m, "stopped", Mux(self.panic, Refusal.PANIC, Refusal.ENGINE_DISABLED))
         m.d.sync += zeroise.eq(0)
-        was_disabled = Signal()
+        was_disabled = Signal(init=1)
         m.d.sync += was_disabled.eq(self.disabled)
         with m.If((seen & ~live).any() | registers.abort.written | self.disabled & ~was_disabled):
             m.d.sync += stale.eq(1)
@@ -212,7 +224,7 @@ class Socket(Elaboratable):
             m.d.sync += fault.eq(
                 first_fault(
                     (registers.abort.written, Refusal.ABORTED),
-                    (self.disabled, Refusal.ENGINE_DISABLED),
+                    (self.disabled, stopped),
                     (self.starved, Refusal.NO_RANDOM),
                     ((used & ~live).any() | context_lost, Refusal.EMPTY_SLOT),
                     (store.vault_full, Refusal.VAULT_FULL),
@@ -253,8 +265,12 @@ class Socket(Elaboratable):
                 with m.Elif(job.busy & ~zeroise & data.ready & engine.zeroised):
                     m.d.sync += [made.eq(0), job.child.eq(gate(rule.chosen, job.new_key))]
                     m.d.comb += data.start.eq(1)
-                    with m.If(rule.segments == 0):
+                    with m.If(self.disabled):
+                        fail(stopped)
+                    with m.Elif(rule.segments == 0):
                         fail(Status.UNKNOWN_OPERATION)
+                    with m.Elif(job.forbidden):
+                        fail(Refusal.FORBIDDEN)
                     with m.Elif(job.start.resume & ~rule.pauses.bit_select(job.segment, 1)):
                         fail(Status.BAD_CONTEXT)
                     with m.Elif(rule.debug_only & ~self.debug):

@@ -8,10 +8,11 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from ..engines.logic import first_set, gate, named, or_all, view
+from . import access
 from .slots import GENERATION_BITS, MAX_SLOTS, SLOT_ROWS, Handle, Label
 
 
-class Action(enum.Enum, shape=3):
+class Action(enum.Enum, shape=4):
     INSPECT = 0
     READ = 1
     RESERVE_KEY = 2
@@ -22,6 +23,8 @@ class Action(enum.Enum, shape=3):
     ERASE = 6
     """Only if the handle is current and the label's owner may."""
     DISCARD = 7
+    SEAL = 8
+    """As ``ERASE``. From then on only a purge or a reset erases the key."""
 
 
 class Request(data.Struct):
@@ -37,7 +40,7 @@ class Answer(data.Struct):
     will soon be free. ``handle`` is the slot's own."""
 
     found: unsigned(1)
-    live: unsigned(1)
+    sealed: unsigned(1)
     retry: unsigned(1)
     handle: Handle
     label: Label
@@ -52,7 +55,8 @@ class Vault(Elaboratable):
     """Slots of 512 bytes: first those for keys, then those for the contexts of suspended jobs.
 
     A slot is free and zero, reserved by one writer, live and whole, or being wiped. Erasing ends
-    ``live`` at once, also for the contexts of a key. A reset erases everything.
+    ``live`` at once, also for the contexts of a key. A reset erases everything, and
+    ``started`` rises when that is wiped. Each ``purge`` erases such slots while it is high.
 
     It serves one request in each cycle, earlier ports first, and answers two cycles later. Nobody
     holds a lock, so a stalled engine delays no other.
@@ -62,8 +66,9 @@ class Vault(Elaboratable):
         if key_slots < 1 or context_slots < 1 or key_slots + context_slots > MAX_SLOTS:
             raise ValueError(f"the vault has at least one slot of each sort and {MAX_SLOTS} in all")
         self.key_slots, self.slots = key_slots, key_slots + context_slots
-        self.live = Signal(self.slots)
-        self.wiping = Signal()
+        self.live, self.sealed = Signal(self.slots), Signal(key_slots)
+        self.wiping, self.started = Signal(), Signal()
+        self.purge_contexts, self.purge_unsealed, self.purge_sealed = (Signal() for _ in range(3))
         self._ports: list[Any] = []
 
     def port(self, *, reads: bool = False) -> Any:
@@ -99,6 +104,7 @@ class Vault(Elaboratable):
         chosen = named(m, "chosen", (Const(1) << slot)[: self.slots])
         live = named(m, "live", (self.live & chosen).any())
         found = named(m, "found", live & (entry.data.generation == request.handle.generation))
+        sealed = named(m, "sealed", (self.sealed & chosen).any())
         committing = asks(Action.COMMIT)
         m.d.comb += [
             entry.addr.eq(slot),
@@ -109,7 +115,7 @@ class Vault(Elaboratable):
         ]
         m.d.sync += [
             answer.found.eq(found),
-            answer.live.eq(live),
+            answer.sealed.eq(sealed),
             answer.label.eq(entry.data.label),
             answer.handle.slot.eq(slot),
             answer.handle.generation.eq(Mux(committing, generation, entry.data.generation)),
@@ -128,22 +134,24 @@ class Vault(Elaboratable):
                 answer.handle.slot.eq(_index(taken)),
             ]
 
-        orphans: list[Any] = [Const(0, self.key_slots)]
+        doomed = [Mux(bit, self.purge_sealed, self.purge_unsealed) for bit in self.sealed]
         for context in range(self.key_slots, self.slots):
             key = Signal(range(self.key_slots), name=f"key_of_{context}")
             with m.If(committing & chosen[context]):
                 m.d.sync += key.eq(request.label.purpose.binding.key)
-            orphans.append(self.live[context] & ~self.live.bit_select(key, 1))
+            doomed.append(self.purge_contexts | ~self.live.bit_select(key, 1))
 
-        may_erase = found & (request.label.owner >= entry.data.label.owner)
-        erasing = asks(Action.DISCARD) | asks(Action.ERASE) & may_erase
-        erased = named(m, "erased", gate(erasing, chosen) | Cat(orphans))
+        may_erase = found & access.may_erase(request.label.owner, entry.data.label.owner, sealed)
+        erasing = asks(Action.DISCARD) & ~sealed | asks(Action.ERASE) & may_erase
+        erased = named(m, "erased", gate(erasing, chosen) | Cat(doomed) & self.live)
         committed = gate(committing, chosen)
         contents, wiped = self._contents(m, request, dirty)
         m.d.sync += [
             self.live.eq((self.live | committed) & ~erased),
             reserved.eq((reserved | gate(reserving, taken)) & ~committed & ~erased),
             dirty.eq(dirty & ~wiped | erased),
+            self.sealed.eq((self.sealed | gate(asks(Action.SEAL) & may_erase, chosen)) & ~erased),
+            self.started.eq(self.started | ~dirty.any()),
         ]
 
         for number, port in enumerate(ports):

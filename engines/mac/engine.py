@@ -8,7 +8,7 @@ from ...models.hmac import HASHES
 from ..job import JobControl
 from ..logic import look_up
 from ..shape import Engine, Operation
-from . import hmac, kmac
+from . import ecies, hmac, kmac
 from .composer import Composer
 from .scratch import Scratch
 
@@ -17,18 +17,24 @@ def built_on(plain: Operation) -> tuple[Operation, ...]:
     """Return the operations that one of a hash engine's own gives rise to."""
     if plain.name.startswith("cshake"):
         return kmac.operations(plain)
-    return plain, *(hmac.operations(plain) if plain.name in HASHES else ())
+    keyed = hmac.operations(plain) if plain.name in HASHES else ()
+    return plain, *keyed, *(ecies.operations(plain) if plain.name == "sha256" else ())
 
 
 class HashEngine(Engine):
-    """Runs the hashes of ``inner`` as they are, and under HMAC, HKDF, cSHAKE and KMAC.
+    """Runs the hashes of ``inner`` as they are, and under HMAC, HKDF, ECIES's KDF, cSHAKE and KMAC.
 
     The context of a keyed job is that of ``inner``. The key is read again for each part.
     """
 
-    def __init__(self, inner: Engine) -> None:
+    def __init__(self, inner: Engine, *, ecies: bool = True) -> None:
         self._inner = inner
-        self._plain = {op: plain for plain in inner.operations for op in built_on(plain)}
+        self._plain = {
+            op: plain
+            for plain in inner.operations
+            for op in built_on(plain)
+            if ecies or _entry(op) != "ecies"
+        }
         super().__init__(self._plain)
 
     def elaborate(self, platform: Any) -> Any:
@@ -49,7 +55,10 @@ class HashEngine(Engine):
                     c.go(_entry(op))
         self._plain_program(c, verifies)
         sizes = {name: model.digest_size for name, model in HASHES.items()}
-        hmac.program(c, job.look_up(lambda op: sizes.get(self._plain[op].name, 0), 7))
+        digest_size = job.look_up(lambda op: sizes.get(self._plain[op].name, 0), 7)
+        whole_block = hmac.program(c, digest_size)
+        if "ecies" in map(_entry, self.operations):
+            ecies.program(c, whole_block)
         own = {op.name: op.code for op in inner.operations}
         if shakes := {own[f"c{name}"]: own[name] for name in own if f"c{name}" in own}:
             kmac.program(c, shake_code=look_up(m, "shake", code, shakes, 6))
@@ -68,4 +77,5 @@ class HashEngine(Engine):
 
 
 def _entry(op: Operation) -> str:
-    return next((p for p in ("hmac", "hkdf", "cshake", "kmac") if op.name.startswith(p)), "plain")
+    programs = ("hmac", "hkdf", "ecies", "cshake", "kmac")
+    return next((name for name in programs if op.name.startswith(name)), "plain")

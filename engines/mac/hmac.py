@@ -31,8 +31,11 @@ def operations(plain: Operation) -> tuple[Operation, ...]:
     )
 
 
-def program(c: Composer, digest_size: Any) -> None:
-    """Add the steps from ``hmac`` and ``hkdf`` on. HKDF loops through HMAC's steps."""
+def program(c: Composer, digest_size: Any) -> list[Any]:
+    """Add the steps from ``hmac`` and ``hkdf`` on. HKDF loops through HMAC's steps.
+
+    Return the assignments after which the steps from ``derived`` on send one digest as a key.
+    """
     m, command = c.m, c.job.command
     counter = Signal(8)  # The block of HKDF's output, or 0 while it extracts.
     derives, wanted = Signal(), Signal(range(KEY_LIMIT + 1))
@@ -90,6 +93,7 @@ def program(c: Composer, digest_size: Any) -> None:
             c.go("new_key")
         with m.Else():
             c.go(following)
+    c.label("derived")
     c.store("hash", Region.DIGEST)
 
     m.submodules.secret_packer = packer = Packer()
@@ -106,3 +110,4 @@ def program(c: Composer, digest_size: Any) -> None:
                 c.go("finish")
             with m.Else():
                 c.go("inner")
+    return [counter.eq(1), wanted.eq(digest_size)]

@@ -3,6 +3,14 @@
 from .engine import DrbgEngine
 from .entropy import EntropySource, HealthTests
 from .insecure import InsecureGenerator
+from .seeded import RngEngine
 from .operations import OPERATIONS
 
-__all__ = ["OPERATIONS", "DrbgEngine", "EntropySource", "HealthTests", "InsecureGenerator"]
+__all__ = [
+    "OPERATIONS",
+    "DrbgEngine",
+    "EntropySource",
+    "HealthTests",
+    "InsecureGenerator",
+    "RngEngine",
+]

@@ -38,12 +38,14 @@ class DrbgEngine(Engine):
     drawn: stream.Interface
     answer: stream.Interface
 
-    def __init__(self, claim: Claim | None = None, *, reseed_interval: int = 4096) -> None:
+    def __init__(
+        self, claim: Claim | None = None, *, reseed_interval: int = 4096, raw_noise: bool = True
+    ) -> None:
         if not 1 <= reseed_interval <= 2**48:
             raise ValueError(f"the reseed interval is 1 to 2^48 requests, not {reseed_interval}")
         self.claim, self.reseed_interval = claim or Claim(), reseed_interval
         super().__init__(
-            ops.OPERATIONS.values(),
+            (op for op in ops.OPERATIONS.values() if raw_noise or op != ops.RAW_NOISE),
             noise_request=Out(stream.Signature(COUNT)),
             noise=In(stream.Signature(NoiseByte)),
             noise_failed=In(1),

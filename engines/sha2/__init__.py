@@ -14,11 +14,15 @@ OPERATIONS = {op.name: op for plain in hash.OPERATIONS.values() for op in built_
 
 
 class Sha2Engine(HashEngine):
-    """``Sha2Hash``, with HMAC and HKDF over each of its ``hashes``."""
+    """``Sha2Hash``, with HMAC and HKDF over each of its ``hashes``, and the KDF of ``ecies``."""
 
     name = "sha2"
 
     def __init__(
-        self, hashes: Iterable[str] = tuple(sha2.HASHES), *, rounds_per_cycle: int = 2
+        self,
+        hashes: Iterable[str] = tuple(sha2.HASHES),
+        *,
+        rounds_per_cycle: int = 2,
+        ecies: bool = True,
     ) -> None:
-        super().__init__(Sha2Hash(hashes, rounds_per_cycle=rounds_per_cycle))
+        super().__init__(Sha2Hash(hashes, rounds_per_cycle=rounds_per_cycle), ecies=ecies)

@@ -5,7 +5,7 @@ import probe
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tile_rig import MORE, RAM, RAM_SIZE, BusError, Rig
+from tile_rig import MORE, RAM, RAM_SIZE, SHARING, BusError, Rig
 
 from cryptotile.engines import Status
 from cryptotile.host.algorithms import OPERATIONS
@@ -61,7 +61,7 @@ def test_output_stops_at_the_end_of_its_buffer(rig):
 def test_a_bad_address_fails_the_job_alone(rig, fault):
     rig.clear()
     source = RAM + RAM_SIZE - 16 if fault == "source" else rig.place(bytes(64))
-    destination = {"destination": 0x40, "cached": 0x1800}.get(fault, RAM + 512)
+    destination = {"destination": 0x40, "cached": 0x2800}.get(fault, RAM + 512)
     sources = rig.list_of([(source, 64)]) + {"list": RAM_SIZE, "unaligned list": 4}.get(fault, 0)
     rig.launch(probe.COPY, sources, rig.list_of([(destination, 64)]))
     assert rig.wait(probe.COPY) == Refusal.BUS_ERROR.value
@@ -69,7 +69,7 @@ def test_a_bad_address_fails_the_job_alone(rig, fault):
 
 
 def test_engines_take_turns_at_shared_channels():
-    rig, text = Rig(shared_dma=True), bytes(range(200))
+    rig, text = Rig(SHARING), bytes(range(200))
     for delay in range(0, 150, 3):
         rig.clear()
         jobs = [rig.start(OPERATIONS["sha256"], text)]
@@ -90,4 +90,4 @@ def test_bad_register_accesses_get_errors(rig):
         with pytest.raises(BusError):
             access()
     assert rig.tile["pending", "refused"]
-    assert rig.tile["enabled"] == 0
+    assert rig.tile["enabled", "done"] == 0

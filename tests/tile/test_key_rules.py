@@ -50,7 +50,7 @@ def test_no_register_shows_a_secret_during_or_after_a_job(rig):
     key = rig.import_key(Kind.AES, Use.ENCRYPT, SECRET)
     round_keys = aes.key_expansion(SECRET)
     secrets = words_of(*round_keys, aes.cipher(round_keys, bytes(16)))
-    for offset in range(0, 0x200, 4):
+    for offset in range(0, 0x800, 4):
         rig.sockets["aes"]["abort"] = 1  # So that each job loads the key again.
         rig.settle()
         rig.clear()
@@ -91,7 +91,8 @@ def test_an_interruption_in_any_cycle(rig, op, kind, use, segments, interruption
         elif interruption == "abort":
             rig.sockets[op.engine]["abort"] = 1
         elif rig.sockets[op.engine]["status", "busy"]:
-            rig.sockets[op.engine]["start"] = {"operation": op.code}
+            with contextlib.suppress(BusError):
+                rig.sockets[op.engine]["start"] = {"operation": op.code}
         code, output, _ = rig.finish(started)
         assert output == (expected[: len(output)] if code else expected)
         codes.add(code)
@@ -111,13 +112,11 @@ def test_a_used_key_is_held_until_it_is_erased(rig):
     assert not holders(rig, *aes.key_expansion(SECRET))
 
 
-def test_reset_erases_the_vault(rig):
+def test_reset_erases_the_vault_before_the_first_access_is_served(rig):
     rig.import_key(KIND, Use.ENCRYPT, SECRET)
-    for level in (1, 0):
-        rig.simulation["rst"] = level
-        rig.simulation.run(2)
+    assert holders(rig, SECRET)
+    rig.reset()
     assert rig.tile["live"] == 0
-    rig.settle()
     assert not holders(rig, SECRET)
 
 
@@ -151,10 +150,11 @@ def test_kind_use_and_owner_are_enforced(rig):
     key = rig.import_key(KIND, Use.ENCRYPT, SECRET)
     assert rig.run(HMAC, TEXT, key=key, length=32)[0] == Refusal.WRONG_KIND.value
     assert rig.run(DERIVE, TEXT, key=key)[0] == Refusal.USE_DENIED.value
-    rig.privilege = Privilege.USER
+    rig.management["window_start", 0] = {"read": 1, "write": 1}
+    rig.become(Privilege.USER)
     assert rig.run(FOLD, TEXT, key=key)[0] == rig.erase(key) == Refusal.NOT_OWNER.value
     users = rig.import_key(KIND, Use.ENCRYPT, OTHER)
-    rig.privilege = Privilege.SUPERVISOR
+    rig.become(Privilege.SUPERVISOR)
     assert rig.run(PAIR, TEXT, key=key, key2=users)[:2] == (0, fold(SECRET, OTHER, TEXT))
 
 

@@ -8,11 +8,13 @@ from ...engines import Kind, Operation, Status, Use
 from ...engines.rng.operations import RANDOM, RANDOM_KEY
 from ...engines.shape import KEY_LIMIT
 from ...models.hash_drbg import REQUEST_LIMIT
-from ..manager import MAX_SOCKETS
+from ..access import PAGE_BITS
+from ..buses import Privilege
 from ..registers import RegisterBlock
 from ..slots import Refusal
 from ..socket_registers import engine_id
-from ..tile import Tile, socket_offset
+from ..tile import MANAGEMENT_OFFSET, Tile, socket_offset
+from ..tile_registers import MAX_SOCKETS
 
 
 class LibraryError(enum.IntEnum):
@@ -35,15 +37,12 @@ def constants(prefix: str, *enumerations: Iterable[enum.Enum]) -> list[str]:
 
 def register_block(block: RegisterBlock) -> list[str]:
     """Return a struct that lies over ``block``, and each field's shift and mask."""
-    members, fields, end = list[str](), list[str](), 0
+    members, fields = list[str](), list[str]()
     for placed in block:
         register = placed.register
-        if placed.offset > end:
-            members.append(f"    uint32_t unused_{end:x}[{(placed.offset - end) // 4}];")
         qualifier = "const volatile" if register.access == "r" else "volatile"
-        array = f"[{placed.words}]" * (placed.words > 1)
+        array = f"[{len(register.words)}]" * register.is_array
         members.append(f"    {qualifier} uint32_t {placed.name}{array}; /* {register.summary} */")
-        end = placed.offset + 4 * placed.words
         for name, bits in register.fields.items():
             stem = f"{block.name}_{placed.name}_{name}"
             fields += [
@@ -90,6 +89,9 @@ def sources(tile: Tile) -> dict[str, str]:
             define("max_sockets", MAX_SOCKETS),
             define("first_socket", socket_offset(0)),
             define("socket_size", RegisterBlock.SIZE),
+            define("management_offset", MANAGEMENT_OFFSET),
+            define("windows", tile.profile.dma_windows),
+            define("page_size", 2**PAGE_BITS),
             define("key_limit", KEY_LIMIT),
             define("request_limit", REQUEST_LIMIT),
             define("context_limit", max(op.context_size for op in operations) or 1),
@@ -97,7 +99,8 @@ def sources(tile: Tile) -> dict[str, str]:
         ],
         [define(f"engine_{engine.name}", engine_id(engine.name)) for engine in tile.engines],
         constants("", Status, Refusal, LibraryError),
-        constants("kind_", Kind) + constants("use_", Use),
+        constants("kind_", Kind) + constants("use_", Use) + constants("privilege_", Privilege),
+        register_block(tile.registers),
         register_block(tile.manager.registers),
         register_block(tile.sockets[0].registers),
         [_OPERATION_TYPE, *map(_operation, operations)],

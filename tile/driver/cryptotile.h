@@ -19,7 +19,16 @@ struct cryptotile {
     uint32_t engines[CRYPTOTILE_MAX_SOCKETS + 1]; /* By socket; then zero. */
 };
 
+/* Finds the tile's engines. They are off after a reset. */
+void cryptotile_attach(struct cryptotile *tile, uintptr_t base);
+
+/* The same, and turns them on if all are off and the caller may. */
 void cryptotile_open(struct cryptotile *tile, uintptr_t base);
+
+static inline struct cryptotile_management_registers *
+cryptotile_management(const struct cryptotile *tile) {
+    return (void *)((uintptr_t)tile->registers + CRYPTOTILE_MANAGEMENT_OFFSET);
+}
 
 /* Returns the registers of an engine's socket, or NULL. */
 struct cryptotile_socket_registers *cryptotile_socket(const struct cryptotile *tile,
@@ -45,7 +54,11 @@ CRYPTOTILE_CHECKED int cryptotile_generate_key(const struct cryptotile *tile,
                                                const struct cryptotile_key_spec *spec,
                                                const struct cryptotile_key_spec *child);
 
-/* These return once the vault and all idle engines have forgotten what was erased. */
+/* From now until a reset, only a panic can erase the key. */
+CRYPTOTILE_CHECKED int cryptotile_seal_key(const struct cryptotile *tile, cryptotile_handle key);
+
+/* These return once the vault and all idle engines have forgotten what was erased. The second
+ * passes over sealed keys. */
 CRYPTOTILE_CHECKED int cryptotile_erase(const struct cryptotile *tile, cryptotile_handle handle);
 CRYPTOTILE_CHECKED int cryptotile_erase_slots(const struct cryptotile *tile, uint32_t slot_mask);
 
@@ -56,7 +69,8 @@ CRYPTOTILE_CHECKED int cryptotile_random(const struct cryptotile *tile, uint8_t 
 /* One output gives away all others: never for keys, nonces or masks. */
 CRYPTOTILE_CHECKED int cryptotile_insecure_random(const struct cryptotile *tile, uint32_t *word);
 
-/* Clocks. `engine` is a CRYPTOTILE_ENGINE_ name, and may be in the middle of a job. */
+/* Settings. They need the supervisor, and fail with CRYPTOTILE_SEALED while they are sealed.
+ * `engine` is a CRYPTOTILE_ENGINE_ name, and may be in the middle of a job. */
 
 struct cryptotile_clock {
     uint32_t divisor; /* 1, 2, 4 or 8. */
@@ -70,6 +84,55 @@ CRYPTOTILE_CHECKED int cryptotile_set_clock(const struct cryptotile *tile, uint3
 /* Disabling an engine zeroises it and stops its clock. Its jobs then fail. */
 CRYPTOTILE_CHECKED int cryptotile_enable(const struct cryptotile *tile, uint32_t engine,
                                          int enabled);
+
+/* Jobs of an operation that is not allowed fail with CRYPTOTILE_FORBIDDEN. */
+CRYPTOTILE_CHECKED int cryptotile_allow(const struct cryptotile *tile,
+                                        const struct cryptotile_operation *operation, int allowed);
+
+struct cryptotile_window {
+    uint32_t start, size; /* Multiples of CRYPTOTILE_PAGE_SIZE. No size shuts the window. */
+    uint32_t privilege;   /* The least whose jobs may use it. */
+    int read, write;
+};
+
+/* DMA stays within its CRYPTOTILE_WINDOWS. After a reset window 0 gives the supervisor everything,
+ * and the others are shut. */
+CRYPTOTILE_CHECKED int cryptotile_set_window(const struct cryptotile *tile, uint32_t number,
+                                             const struct cryptotile_window *window);
+
+/* Each of these two can be set once between resets. `erases` is the sum of some
+ * CRYPTOTILE_MANAGEMENT_PANIC_ERASES_ masks. */
+CRYPTOTILE_CHECKED int cryptotile_forbid_debug(const struct cryptotile *tile);
+CRYPTOTILE_CHECKED int cryptotile_set_panic_erases(const struct cryptotile *tile, uint32_t erases);
+
+/* Choose the value at random. After four wrong ones, the settings stay sealed until a reset. */
+CRYPTOTILE_CHECKED int cryptotile_seal_settings(const struct cryptotile *tile,
+                                                uint32_t unseal_value);
+CRYPTOTILE_CHECKED int cryptotile_unseal_settings(const struct cryptotile *tile,
+                                                  uint32_t unseal_value);
+
+/* Privilege, panic and errors */
+
+#define CRYPTOTILE_VAULT 0
+
+/* Makes a CRYPTOTILE_PRIVILEGE_ the only one that may use an engine, or with CRYPTOTILE_VAULT the
+ * key calls. The supervisor holds all after a reset. To others an engine is CRYPTOTILE_BUSY. */
+CRYPTOTILE_CHECKED int cryptotile_hand_over(const struct cryptotile *tile, uint32_t engine,
+                                            uint32_t privilege);
+
+/* Stops all jobs, flushes all data and erases keys as set. A full panic lasts until a reset, and a
+ * partial one until cryptotile_recover, which counts as a setting. */
+CRYPTOTILE_CHECKED int cryptotile_panic(const struct cryptotile *tile, int full);
+CRYPTOTILE_CHECKED int cryptotile_recover(const struct cryptotile *tile);
+
+struct cryptotile_error {
+    uint32_t code; /* Zero if the log is empty. */
+    uint32_t privilege, offset, lost;
+};
+
+/* Takes the oldest entry of the error log. */
+CRYPTOTILE_CHECKED int cryptotile_take_error(const struct cryptotile *tile,
+                                             struct cryptotile_error *error);
 
 /* Jobs: the one path to every engine */
 

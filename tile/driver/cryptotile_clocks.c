@@ -14,16 +14,9 @@ int cryptotile_set_clock(const struct cryptotile *tile, uint32_t engine,
     if (!socket) return CRYPTOTILE_NO_ENGINE;
     if (divide < 0 || skip < 0 || clock->skip == 1) return CRYPTOTILE_BAD_ARGUMENT;
     if (clock->second_source && !socket->own_clock) return CRYPTOTILE_ONE_SOURCE;
+    int error = cryptotile_may_set(tile);
+    if (error) return error;
     socket->clock = PUT(divide, SOCKET_CLOCK_DIVIDE) | PUT(skip, SOCKET_CLOCK_SKIP) |
                     PUT(!!clock->second_source, SOCKET_CLOCK_SECOND_SOURCE);
     return CRYPTOTILE_OK;
-}
-
-int cryptotile_enable(const struct cryptotile *tile, uint32_t engine, int enabled) {
-    for (uint32_t n = 0; tile->engines[n]; n++) {
-        if (tile->engines[n] != engine) continue;
-        tile->registers->disabled = (tile->registers->disabled & ~(1u << n)) | !enabled << n;
-        return CRYPTOTILE_OK;
-    }
-    return CRYPTOTILE_NO_ENGINE;
 }

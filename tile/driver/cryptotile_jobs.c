@@ -7,7 +7,7 @@ static inline struct cryptotile_socket_registers *socket_at(const struct cryptot
     return (struct cryptotile_socket_registers *)(first + number * CRYPTOTILE_SOCKET_SIZE);
 }
 
-void cryptotile_open(struct cryptotile *tile, uintptr_t base) {
+void cryptotile_attach(struct cryptotile *tile, uintptr_t base) {
     tile->registers = (struct cryptotile_tile_registers *)base;
     uint32_t sockets = GET(tile->registers->contents, TILE_CONTENTS_SOCKETS);
     for (uint32_t n = 0; n <= CRYPTOTILE_MAX_SOCKETS; n++) {
@@ -177,9 +177,7 @@ static uint32_t push(struct cryptotile_socket_registers *socket, struct cursor *
 
 static int pop(struct cryptotile_socket_registers *socket, struct cursor *at, uint32_t count,
                uint32_t *produced) {
-    uint32_t words[2];
-    words[0] = socket->data_out[0]; /* The low word must be read first. */
-    words[1] = socket->data_out[1];
+    uint32_t words[] = {socket->data_out[0], socket->data_out[1]};
     for (uint32_t n = 0; n < count; n++, at->offset++, ++*produced) {
         uint8_t *byte = peek(at);
         if (!byte) return CRYPTOTILE_OUTPUT_TOO_SMALL;

@@ -51,8 +51,15 @@ int cryptotile_import_key(const struct cryptotile *tile, cryptotile_handle *key,
     }
     registers->key_end = 1;
     error = await_vault(registers, CRYPTOTILE_TILE_VAULT_BUSY);
-    *key = registers->imported;
+    if (!error) *key = registers->imported;
     return error;
+}
+
+int cryptotile_seal_key(const struct cryptotile *tile, cryptotile_handle key) {
+    uint32_t status = cryptotile_management(tile)->status;
+    if (!(status & CRYPTOTILE_MANAGEMENT_STATUS_SUPERVISES)) return CRYPTOTILE_FORBIDDEN;
+    tile->registers->seal_key = key;
+    return await_vault(tile->registers, CRYPTOTILE_TILE_VAULT_BUSY);
 }
 
 #define UNTIL_WIPED (CRYPTOTILE_TILE_VAULT_BUSY | CRYPTOTILE_TILE_VAULT_WIPING)
@@ -63,6 +70,7 @@ int cryptotile_erase(const struct cryptotile *tile, cryptotile_handle handle) {
 }
 
 int cryptotile_erase_slots(const struct cryptotile *tile, uint32_t slot_mask) {
+    slot_mask &= ~tile->registers->sealed;
     for (uint32_t slot = 0; slot < 32; slot++) {
         if (!((slot_mask & tile->registers->live) >> slot & 1)) continue;
         tile->registers->erase_slot = slot;
