@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from amaranth import Cat, Const, Module, Signal, Value
-from amaranth.back import verilog  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,9 +15,13 @@ from ..tile import AxiTile, Tile, TileProfile, driver
 from ..tile.axi.bus import Axi4
 from ..tile.driver.svd import svd
 from . import tools
+from .cache import cached
+from .simulator import convert
 
 PREFIX = "cryptotile_"
-_HABITS = ("WIDTH", "CASEINCOMPLETE", "CASEOVERLAP", "LITENDIAN", "UNOPTFLAT")
+# Logic becomes assignments, since simulators differ on whether an always block runs at time 0.
+_SCRIPT = "proc -norom; opt_expr; opt_clean; memory_collect; write_verilog -noattr top.v"
+_HABITS = ("WIDTH", "CASEOVERLAP", "CMPCONST", "UNSIGNED", "LITENDIAN", "UNOPTFLAT")
 """Of Yosys's Verilog. They are sound, but Verilator would stop at them."""
 
 
@@ -97,10 +101,15 @@ def to_verilog(component: wiring.Component, name: str, prefix: str = PREFIX) -> 
     ports.m.submodules.core = component
     for member in _members(component):
         ports.add(*member)
-    with tools.working(f"Writing {name} as Verilog"):
-        text = verilog.convert(
-            ports.m, prefix + name, ports=ports.signals, emit_src=False, strip_internal_attrs=True
-        )
+    design = convert(ports.m, prefix + name, ports=ports.signals)
+
+    def write(folder: Path) -> None:
+        with tools.working(f"Writing {name} as Verilog"):
+            tools.yosys({"top.il": design}, _SCRIPT, folder)
+        (folder / "top.il").unlink()
+
+    folder = cached("verilog", [design, _SCRIPT, tools.tool_version("yosys")], write)
+    text = (folder / "top.v").read_text()
     waivers = "".join(f"/* verilator lint_off {habit} */\n" for habit in _HABITS)
     return f"/* verilator lint_save */\n{waivers}{text}/* verilator lint_restore */\n"
 

@@ -48,9 +48,9 @@ _FLAGS = [
 ]
 
 
-def convert(design: Any, **options: Any) -> str:
+def convert(design: Any, name: str = "top", **options: Any) -> str:
     """Return RTLIL with no source locations, so that only a change of logic changes it."""
-    return rtlil.convert(design, name="top", emit_src=False, **options)
+    return rtlil.convert(design, name=name, emit_src=False, **options)
 
 
 def _specialise(design: Path, trace: bool, resting: str) -> bool:

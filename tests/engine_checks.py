@@ -42,20 +42,20 @@ def assert_constant_time(bench, job, *others):
     assert len({cycles(bench, each) for each in (job, filled(0), filled(255), *others)}) == 1
 
 
+def state_after_zeroise(bench):
+    for port in {"i", "key", "command", "random", "noise", "drawn"} & bench.streams.keys():
+        bench.simulation[f"{port}__payload"] = 0
+    bench.zeroise()
+    return bench.simulation.state()
+
+
 def assert_zeroise_leaves_nothing(bench, job):
     """Zeroise in each cycle of ``job``: every register and memory must be as it is with no job."""
-
-    def state_after_zeroise():
-        for port in ("i", "key", "command"):
-            bench.simulation[f"{port}__payload"] = 0
-        bench.zeroise()
-        return bench.simulation.state()
-
     total = cycles(bench, job)
-    clean = state_after_zeroise()
+    clean = state_after_zeroise(bench)
     for cycle in range(1, total + 2):
         bench.start(job, Part(0, job.segments, pause=False), None, SMOOTH)
         bench.simulation.run(cycle)
         assert bench.simulation.state() != clean
-        left = [name for name, value in state_after_zeroise().items() if value != clean[name]]
+        left = [name for name, held in state_after_zeroise(bench).items() if held != clean[name]]
         assert not left, f"after zeroise in cycle {cycle}"

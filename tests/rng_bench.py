@@ -20,9 +20,3 @@ class DrbgBench(Bench):
 
     def begin(self, job, schedule):
         self.start(job, Part(0, job.segments, pause=False), None, schedule)
-
-    def state_after_zeroise(self):
-        for port in ("i", "command", "noise", "drawn"):
-            self.simulation[f"{port}__payload"] = 0
-        self.zeroise()
-        return self.simulation.state()

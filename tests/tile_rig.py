@@ -63,7 +63,7 @@ class Block:
     """
 
     def __init__(self, rig, base, registers):
-        self._rig, self._base, self._placed = rig, base, {p.name: p for p in registers}
+        self._rig, self._base, self._placed = rig, base, registers.placed
 
     def offset(self, name, word=0):
         return self._base + self._placed[name].offset + 4 * word

@@ -37,6 +37,7 @@ class Manager(Elaboratable):
     def _seal(self, m: Module) -> None:
         registers, status = self.registers, self.registers.status.value
         value, guesses = registers.seal.stored(m), Signal(WRONG_GUESSES)  # It counts in unary.
+        self.unseal_value = value
         right = access.may_unseal(self.offered, value, status.locked_out)
         m.d.comb += [
             registers.unseal.veto.eq(~self.unsealed & ~right),

@@ -85,7 +85,7 @@ class RegisterPort(wiring.Component):
         given, answer = Signal(32), Signal(32)
         exists, allowed, contents = list[Any](), list[Any](), list[Any]()
         for placed in block:
-            register, spent = placed.register, Signal(name=f"{placed.name}_spent")
+            register, spent = placed.register, placed.spent
             may_read = access.may_read(register.who, privilege, holder)
             may_write = access.may_write(register.who, privilege, holder, self.unsealed, spent)
             for number, word in enumerate(register.words):

@@ -88,6 +88,8 @@ class Placed:
     name: str
     offset: int
     register: Register
+    spent: Signal
+    """It takes one write, and has had it."""
 
 
 class RegisterBlock:
@@ -107,14 +109,14 @@ class RegisterBlock:
             for number, word in enumerate(register.words):
                 builder.add(f"{name}_{number}", word)
         memory_map = builder.as_memory_map()
-        self._placed = {
-            name: Placed(name, 4 * memory_map.find_resource(register.words[0]).start, register)
-            for name, register in registers.items()
-        }
+        self.placed = dict[str, Placed]()
+        for name, register in registers.items():
+            offset = 4 * memory_map.find_resource(register.words[0]).start
+            self.placed[name] = Placed(name, offset, register, Signal(name=f"{name}_spent"))
         self.busy, self.held = Signal(), Signal()
 
     def __iter__(self) -> Iterator[Placed]:
-        return iter(self._placed.values())
+        return iter(self.placed.values())
 
     def offset_of(self, name: str) -> int:
-        return self._placed[name].offset
+        return self.placed[name].offset

@@ -13,7 +13,7 @@ from ..system import Address, Irq, System
 
 _WORKING_RAM = 12 * 1024
 """For the stack and all data but the two frames."""
-_RUNTIME = ("start.S", "runtime.c", "runtime.h", "link.ld")
+_RUNTIME = ("start.S", "user_mode.S", "runtime.c", "runtime.h", "link.ld")
 
 
 def _record(record: type[protocol.Record]) -> str:

@@ -32,6 +32,9 @@ static inline uint32_t cycle_count(void) {
     return cycles;
 }
 
+#define TRAP_BAD_LOAD 5u
+#define TRAP_BAD_STORE 7u
+#define TRAP_USER_CALL 8u
 #define TRAP_TIMER 0x80000007u
 #define TRAP_EXTERNAL 0x8000000bu
 
@@ -44,6 +47,24 @@ static inline void enable_interrupts(uint32_t external) {
 
 /* Returns where to go on. Unless the program has its own, a trap starts the program again. */
 uintptr_t on_trap(uint32_t cause, uintptr_t pc);
+
+#define USER_READS 1
+#define USER_WRITES 2
+#define USER_RUNS 4
+
+/* Opens the CPU's PMP region `number`, a constant below 4, to user mode. `size` is a power of two
+ * from 256 up, and `start` a multiple of it. Not for the small CPU. */
+#define GRANT_TO_USER(number, start, size, rights)                                                 \
+    __asm__ volatile("csrw pmpaddr" #number ", %0; csrr t0, pmpcfg0; or t0, t0, %1;"               \
+                     "csrw pmpcfg0, t0"                                                            \
+                     :                                                                             \
+                     : "r"(((uintptr_t)(start) + (size) / 2 - 1) >> 2),                            \
+                       "r"((0x18u | (rights)) << 8 * (number))                                     \
+                     : "t0", "memory")
+
+/* Runs `program` in user mode until it returns, which gives TRAP_USER_CALL, or until any other trap
+ * or interrupt. Returns the cause. */
+uint32_t run_as_user(void (*program)(void), void *stack_top);
 
 void link_expect(void *frame, size_t capacity);
 size_t link_receive(void);                      /* Waits for that frame, and returns its size. */

@@ -2,6 +2,7 @@ import random
 
 import pytest
 from engine_checks import job_for
+from engine_checks import state_after_zeroise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import exported, model
@@ -130,7 +131,7 @@ def test_a_request_leaves_only_the_new_state(bench):
 
 def test_zeroise_and_failure_in_any_cycle(bench):
     job = Job(ops.RANDOM, (b"additional",), length=70)
-    clean = bench.state_after_zeroise()
+    clean = state_after_zeroise(bench)
     for cycle in range(1, 4600, 29):
         bench.begin(job, Schedule())
         bench.simulation.run(cycle)
@@ -144,4 +145,4 @@ def test_zeroise_and_failure_in_any_cycle(bench):
             assert bench.run(job).status == Status.NOISE_FAILED
             assert draw(bench, b"") == b""
             bench.simulation["noise_failed"] = 0
-        assert bench.state_after_zeroise() == clean
+        assert state_after_zeroise(bench) == clean

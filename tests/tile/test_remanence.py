@@ -1,0 +1,83 @@
+"""Two runs with different secrets must leave the tile of ``full`` the same, bit for bit."""
+
+import random
+import re
+
+import pytest
+from examples_of_jobs import example
+from tile_rig import Rig
+
+from cryptotile.engines import CHOSEN, Kind, Use
+from cryptotile.host.algorithms import OPERATIONS
+from cryptotile.soc import FULL
+
+PUBLIC = re.compile("ram .*")
+"""What may differ: the RAM, which holds the jobs' input and output."""
+CHILD = {"kind": Kind.HMAC, "uses": Use.SIGN, "length": 32}
+
+
+def test_every_operation_of_the_profile_is_here():
+    engines = Rig(FULL.tile).design.engines
+    assert {op for engine in engines for op in engine.operations} == set(OPERATIONS.values())
+
+
+def begin(job):
+    """Return a rig that has just started ``job``. Its DRBG gives the same in every run."""
+    op, rig = job.operation, Rig(FULL.tile, debug=True)
+    if op.draws or op.engine == "rng":
+        rig.supply_noise()
+        while not rig.tile["insecure_random"]:
+            rig.simulation.run(1000)
+    given = {"length": job.length}
+    for name, need, secret in zip(("key", "key2"), op.keys, job.keys, strict=False):
+        uses = need.uses or Use.DECRYPT
+        given[name] = rig.import_key(need.kind, uses, secret, CHILD if uses == Use.DERIVE else None)
+    if op.makes == CHOSEN:
+        given["new_key"] = CHILD | {"length": job.length}
+    rig.start(op, *job.segments, room=2048, **given)
+    return rig
+
+
+def erase(rig):
+    rig.settle()
+    for _ in range(2):  # The job may make a key meanwhile.
+        for slot in range(3):
+            rig.tile["erase_slot"] = slot
+            rig.simulation.run(200)
+
+
+def panic(rig):
+    rig.simulation["panic"] = 1
+
+
+def differences(first, second):
+    states = first.simulation.state(), second.simulation.state()
+    return {n for n, held in states[0].items() if held != states[1][n] and not PUBLIC.match(n)}
+
+
+@pytest.mark.parametrize(
+    ("op", "interrupt"),
+    [
+        pytest.param(op, interrupt, id=f"{name}-{interrupt.__name__}")
+        for name, op in OPERATIONS.items()
+        for interrupt in (erase, panic, Rig.reset)
+        if op.keys or (interrupt != erase and example(op, 0) != example(op, 1))
+    ],
+)
+def test_nothing_of_a_secret_is_left(op, interrupt):
+    """Where an operation has no key, its data is the secret."""
+    jobs = [example(op, seed) for seed in range(2)]
+    whole = begin(jobs[0])
+    started = whole.simulation.cycle
+    while whole.sockets[op.engine]["status", "busy"]:
+        whole.simulation.run((whole.simulation.cycle - started) // 16)
+    total, noise = whole.simulation.cycle - started, random.Random(op.name + interrupt.__name__)
+    for delay in (noise.randrange(12, total), total + 20):
+        rigs = [begin(job) for job in jobs]
+        for rig in rigs:
+            rig.simulation.run(delay)
+        assert differences(*rigs) or (delay > total and not op.keys)
+        for rig in rigs:
+            interrupt(rig)
+            rig.simulation.run(4000)
+        assert not differences(*rigs), f"after {delay} cycles of {total}"
