@@ -1,0 +1,81 @@
+"""Point arithmetic on y^2 = x^3 - 3x + b, for any type with a field's operators."""
+
+from typing import NamedTuple
+
+from .compiler import Element, Variables
+
+Projective = tuple[Element, Element, Element]
+"""X, Y and Z stand for (X / Z, Y / Z), and for infinity if Z is zero."""
+
+
+def add(k: Variables, p: Projective, q: Projective) -> Projective:
+    """The complete law of Renes, Costello and Batina: right for equal, opposite and zero points."""
+    (x1, y1, z1), (x2, y2, z2) = p, q
+    crossed = x1 * y2 + x2 * y1, y1 * z2 + y2 * z1, x1 * z2 + x2 * z1
+    return _combine(k, x1 * x2, y1 * y2, z1 * z2, *crossed)
+
+
+def add_affine(k: Variables, p: Projective, x2: Element, y2: Element) -> Projective:
+    x1, y1, z1 = p
+    return _combine(k, x1 * x2, y1 * y2, z1, x1 * y2 + x2 * y1, y1 + y2 * z1, x1 + x2 * z1)
+
+
+def double(k: Variables, p: Projective) -> Projective:
+    x, y, z = p
+    return _combine(k, x * x, y * y, z * z, (x * y).twice(), (y * z).twice(), (x * z).twice())
+
+
+def _combine(
+    k: Variables, xx: Element, yy: Element, zz: Element, xy: Element, yz: Element, xz: Element
+) -> Projective:
+    """``xx`` is X1 X2, ``xy`` is X1 Y2 + X2 Y1, and so on."""
+    three_xx, three_zz = xx.thrice(), zz.thrice()
+    u = xz.thrice() - k.three_b * zz
+    v = k.three_b * xz - (three_zz.thrice() + three_xx)
+    w = three_xx - three_zz
+    above, below = yy + u, yy - u
+    return above * xy - yz * v, above * below + w * v, below * yz + xy * w
+
+
+class Rung(NamedTuple):
+    """Two points S and T on a line through the base point P, so that P + S + T = 0.
+
+    They share a Jacobian ``z``. ``x`` is X of S less that of P, and ``y`` is twice Y of S. Adding
+    ``dx`` and ``dy`` gives the same of T.
+    """
+
+    x: Element
+    y: Element
+    dx: Element
+    dy: Element
+    dx_squared: Element
+    z: Element
+
+
+def first_rung(k: Variables, x: Element, y: Element, blind: Element) -> Rung:
+    """S is P, and T is -2P. ``blind`` is a factor of ``z``, and may be anything but zero."""
+    z = y.twice() * blind
+    zz = z * z
+    slope = ((x * x).thrice() - k.three) * blind
+    dx = slope * slope - x.thrice() * zz
+    return Rung(k.zero, y.twice() * z * zz, dx, slope.twice() * dx, dx * dx, z)
+
+
+def next_rung(rung: Rung, xq: Element, yq: Element, xr: Element, yr: Element) -> Rung:
+    """Q and R are the points of ``rung``, in either order. Return S = Q - R and T = 2R.
+
+    This is Hamburg's ladder step of eleven products, with two more that keep track of ``z``.
+    """
+    q, r = xq * rung.dx_squared, xr * rung.dx_squared
+    qr, rr = yq * yr, yr * yr
+    j = r - qr
+    v = rr * (q - qr)
+    dx = r * j + v
+    slope = j + (r - rr)
+    return Rung(rr * qr, (j * qr + v) * rr, dx, slope * dx, dx * dx, rung.z * (xq - xr) * yr)
+
+
+def leave_ladder(base_x: Element, x: Element, y: Element, z: Element) -> Projective:
+    """Return a point of a rung in projective form."""
+    zz, two_z = z * z, z.twice()
+    return (base_x * zz + x) * two_z, y, zz * two_z
