@@ -4,15 +4,17 @@ from typing import Any
 
 from amaranth import Cat, Elaboratable, Module, Mux, Signal, signed
 
-from ..logic import gate, named
-from .adders import add_words
+from ..logic import gate, look_up, named
+from .adders import add_words, delayed
 from .fields import WORD, Fields
+
+_KEEP, _ADD, _LOAD, _SUBTRACT = range(4)
 
 
 class Divider(Elaboratable):
     """Gives ``a / b`` for operands below the modulus, or zero if ``b`` is zero.
 
-    ``start`` comes with ``by_order``, and ``a`` and ``b`` follow a cycle later. It is then ``busy``
+    ``start`` comes with ``by_order``, and ``a`` and ``b`` follow two cycles later. It is ``busy``
     for a fixed number of steps, of a cycle for each word. The result is ``quotient``, or minus that
     if ``negated``, and lies strictly between minus and plus the modulus.
     """
@@ -26,45 +28,54 @@ class Divider(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         fields, width = self._fields, self._fields.width
-        loading, stepping, by_order = Signal(), Signal(), Signal()
-        left = Signal(range(max(field.division_steps for field in fields.all) + 1))
-        modulus = fields.choose(m, lambda f: Mux(by_order, f.curve.n, f.curve.p), width)
+        clearing, stepping, by_order = Signal(), Signal(), Signal()
+        left = Signal(range(max(field.division_steps for field in fields.all) + 2))
+        chosen = fields.choose(m, lambda f: Mux(by_order, f.curve.n, f.curve.p), width)
+        modulus = delayed(m, "modulus", chosen)
 
         # Throughout, d * b = f * a and e * b = g * a. At the end g is 0 and f is 1 or -1.
         f, g, e = (Signal(width, name=name) for name in "fge")
-        d, e_negative = self.quotient, Signal()
+        d = self.quotient
         zeta = Signal(signed(len(left) + 1))  # -(delta + 1/2)
-        swap = named(m, "swap", g[0] & zeta[-1])
+        mode = Signal(2)
+        modulus_mode = Signal(2)
+        loading, swap = mode == _LOAD, named(m, "swap", mode == _SUBTRACT)
 
-        def add_if(when: Any, total: Any, term: Any, subtract: Any) -> Any:
-            operand = named(m, "operand", gate(when, Mux(subtract, ~term, term)))
-            return add_words(m, total, operand, when & subtract)[0]
+        def step(how: Any, total: Any, term: Any, operand: Any = 0) -> Any:
+            """Operands come in this way too, which spares a multiplexer on each bit."""
+            terms = {_ADD: term, _SUBTRACT: ~term, _LOAD: operand << 1}
+            return add_words(m, total, look_up(m, "term", how, terms, width), how == _SUBTRACT)[0]
 
         def halved(value: Any) -> Any:
             middle = Mux(fields.wide, value[WORD % width], value[WORD - 1])
-            return named(
-                m, "half", Cat(value[1:WORD], middle, value[WORD + 1 :], value[-1])[:width]
-            )
+            half = Cat(value[1:WORD], middle, value[WORD + 1 :], value[-1])
+            return named(m, "half", half[:width])
 
-        next_g = halved(add_if(g[0], g, f, zeta[-1]))
+        next_g = halved(step(mode, g, f, self.b))
+        next_e = halved(step(modulus_mode, step(mode, e, d, self.a), modulus))
+        next_zeta = named(m, "next_zeta", Mux(swap, ~zeta, zeta) - 1)
         # The modulus makes the sum even. Its sign is against that of e, which keeps e in range.
-        odd = named(m, "odd", e[0] ^ g[0] & d[0])
-        next_e = halved(add_if(odd, add_if(g[0], e, d, zeta[-1]), modulus, ~e_negative))
+        odd = next_e[0] ^ next_g[0] & Mux(swap, e[0], d[0])
+        more = left != 0
 
-        m.d.sync += loading.eq(self.start)
+        m.d.sync += clearing.eq(self.start)
         m.d.comb += self.negated.eq(f[1])
         with m.If(self.start):
             m.d.sync += [self.busy.eq(1), by_order.eq(self.by_order)]
-        with m.If(loading):
-            m.d.sync += [f.eq(modulus), g.eq(self.b), d.eq(0), e.eq(self.a), e_negative.eq(0)]
-            m.d.sync += [zeta.eq(-1), stepping.eq(~fields.wide)]
+        with m.If(clearing):
+            m.d.sync += [g.eq(0), d.eq(0), e.eq(0), zeta.eq(0), mode.eq(_LOAD), stepping.eq(1)]
             m.d.sync += left.eq(fields.choose(m, lambda f: f.division_steps, len(left)))
         with m.Elif(stepping):
-            m.d.sync += [g.eq(next_g), e.eq(next_e), e_negative.eq(fields.top_bit(next_e))]
-            m.d.sync += [zeta.eq(Mux(swap, ~zeta, zeta) - 1), left.eq(left - 1)]
-            m.d.sync += [stepping.eq(~fields.wide & (left != 1)), self.busy.eq(left != 1)]
+            m.d.sync += [g.eq(next_g), e.eq(next_e), zeta.eq(next_zeta), left.eq(left - 1)]
+            m.d.sync += mode.eq(gate(next_g[0], Mux(next_zeta < 0, _SUBTRACT, _ADD)))
+            m.d.sync += modulus_mode.eq(
+                gate(odd & more, Mux(fields.top_bit(next_e), _ADD, _SUBTRACT))
+            )
+            m.d.sync += [stepping.eq(~fields.wide & more), self.busy.eq(more)]
             with m.If(swap):
                 m.d.sync += [f.eq(g), d.eq(e)]
         with m.Elif(self.busy):
             m.d.sync += stepping.eq(1)
+        with m.If(loading):
+            m.d.sync += f.eq(modulus)
         return m

@@ -15,7 +15,7 @@ LOOP_DEPTH = 2
 
 
 class Op(IntEnum):
-    """There is one flag. ``when`` tests it in ADD, SUBTRACT, SELECT, JUMP and FINISH."""
+    """There is one flag. ``when`` tests it in ADD, SELECT, JUMP and FINISH."""
 
     NOTHING = 0
     MULTIPLY = 1

@@ -29,6 +29,7 @@ class Sum(data.Struct):
 class ModularAdder(Elaboratable):
     """Adds ``a``, ``b`` and ``carry`` as they were at the last ``load``, or takes a product.
 
+    ``uses`` has a bit for each operand, which is zero without it. They wait in ``operands``.
     Three cycles after ``sum``, that is ``done``: ``result`` is reduced, and ``wrapped`` says whether
     it had to be. At other times ``result`` is zero.
     """
@@ -36,48 +37,52 @@ class ModularAdder(Elaboratable):
     def __init__(self, fields: Fields, multiplier: Multiplier) -> None:
         self._fields, self._multiplier = fields, multiplier
         self.a, self.b = Signal(fields.width), Signal(fields.width)
-        self.load, self.carry, self.sum = Signal(), Signal(), view(Sum)
-        self.result, self.wrapped, self.done = Signal(fields.width), Signal(), view(Sum)
+        self.load, self.uses = Signal(name="load"), Signal(2, name="uses")
+        self.carry, self.sum = Signal(), view(Sum)
+        self.operands = Signal(fields.width), Signal(fields.width)
+        self.result, self.done = Signal(fields.width), view(Sum)
+        self.wrapped = Signal()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         fields, width = self._fields, self._fields.width
         word, leaving = self._multiplier.word, self._multiplier.leaving
-        a, b, carry = Signal(width), Signal(width), Signal()
+        carry = Signal()
         with m.If(self.load):
-            m.d.sync += [a.eq(self.a), b.eq(self.b), carry.eq(self.carry)]
+            m.d.sync += carry.eq(self.carry)
+        for held, offered, used in zip(self.operands, (self.a, self.b), self.uses, strict=True):
+            with m.If(self.load & ~used):  # A flip-flop's reset does this for nothing.
+                m.d.sync += held.eq(0)
+            with m.Elif(self.load):
+                m.d.sync += held.eq(offered)
 
-        adding, reducing = view(Sum), view(Sum)
-        m.d.sync += [adding.eq(self.sum), reducing.eq(adding), self.done.eq(reducing)]
-        added, _ = add_words(m, a, b, carry)
+        adding, summed, reducing = view(Sum), view(Sum), view(Sum)
+        m.d.sync += [adding.eq(self.sum), reducing.eq(summed), self.done.eq(reducing)]
+        added, _ = add_words(m, *self.operands, carry)
         total = Signal(width, reset_less=True)
         with m.If(~leaving.delivers[1]):
             m.d.sync += total[:WORD].eq(Mux(leaving.delivers[0], word, added[:WORD]))
         m.d.sync += total[WORD:].eq(Mux(leaving.delivers[1], word, added[WORD:]))
         with m.If(leaving.delivers.any()):
-            m.d.sync += [reducing.eq(0), reducing.target.eq(leaving.target)]
-            m.d.sync += reducing.writes.eq(leaving.delivers[1] | ~fields.wide)
+            m.d.comb += summed.target.eq(leaving.target)
+            m.d.comb += summed.writes.eq(leaving.delivers[1] | ~fields.wide)
+        with m.Else():
+            m.d.comb += summed.eq(adding)
 
         def correction(modulus: int) -> Any:
-            return Mux(reducing.signed, modulus, Const(-modulus % 2**width, width))
+            return Mux(summed.signed, modulus, Const(-modulus % 2**width, width))
 
-        by_order = reducing.modulus == Modulus.N
+        by_order = summed.modulus == Modulus.N
         term = fields.choose(
             m, lambda f: Mux(by_order, correction(f.curve.n), correction(f.curve.p)), width
         )
-        corrected, carries = add_words(m, total, term)
-        too_large = Mux(fields.wide, carries[-1], carries[0])
-        wraps = named(m, "wraps", Mux(reducing.signed, fields.top_bit(total), too_large))
-        corrects = wraps & (reducing.modulus != Modulus.NONE)
-        m.d.sync += self.wrapped.eq(wraps)
-
-        choices = delayed(m, "plain", total), delayed(m, "corrected", corrected)
-        words = []
-        for start in range(0, width, WORD):
-            used = reducing.writes & (fields.wide if start else 1)
-            picks = Signal(2)
-            m.d.sync += picks.eq(Cat(used & ~corrects, used & corrects))
-            plain, other = (choice[start : start + WORD] for choice in choices)
-            words.append(gate(picks[0], plain) | gate(picks[1], other))
-        m.d.comb += self.result.eq(Cat(words))
+        corrected, carries = add_words(m, total, delayed(m, "correction", term))
+        plain, corrected = delayed(m, "plain", total), delayed(m, "corrected", corrected)
+        overflows, done = delayed(m, "overflows", Cat(carries)), self.done
+        too_large = Mux(fields.wide, overflows[-1], overflows[0])
+        m.d.comb += self.wrapped.eq(Mux(done.signed, fields.top_bit(plain), too_large))
+        corrects = named(m, "corrects", self.wrapped & (done.modulus != Modulus.NONE))
+        result = named(m, "reduced", Mux(corrects, corrected, plain))
+        low, high = gate(done.writes, result[:WORD]), gate(done.writes & fields.wide, result[WORD:])
+        m.d.comb += self.result.eq(Cat(low, high))
         return m

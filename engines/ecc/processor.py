@@ -43,7 +43,7 @@ class Processor(Elaboratable):
         self.entry, self.wrong_length = self._sequencer.entry, Signal()
         self.finish, self.status = Signal(), Signal(Status)
 
-        self._flag, self._digits = Signal(), Signal(TABLES * TEETH)
+        self._flag, self._digits = Signal(name="flag"), Signal(TABLES * TEETH, name="digits")
         self._scan = Signal(range(SCAN))
         self._issue, self._scanning, self._holding = Signal(), Signal(), Signal()
 
@@ -69,8 +69,8 @@ class Processor(Elaboratable):
             transfers.write.eq(issue & runs(Op.WRITE)),
             transfers.transfer.eq(instruction.argument),
             transfers.value.eq(registers.a),
-            *(unit.a.eq(registers.a) for unit in (multiplier, divider)),
-            *(unit.b.eq(registers.b) for unit in (multiplier, divider)),
+            Cat(multiplier.a, multiplier.b).eq(Cat(registers.a, registers.b)),
+            Cat(divider.a, divider.b).eq(Cat(adder.operands)),
             registers.write.eq(adder.done.writes),
             registers.target.eq(adder.done.target),
             registers.value.eq(adder.result),
@@ -94,13 +94,14 @@ class Processor(Elaboratable):
         def bit_of(register: Any) -> Any:
             return (Const(1) << register)[REGISTERS.start :]
 
-        by_operand = named(m, "by_operand", Cat(Const(0, REGISTERS.start), awaited))
-        operands = (instruction.a, instruction.b, instruction.d)
+        fetched, needed = self._sequencer.fetched, Signal.like(awaited)
+        with m.If(self._issue):
+            m.d.sync += needed.eq(bit_of(fetched.a) | bit_of(fetched.b) | bit_of(fetched.d))
         sets_flag = runs(Op.SAMPLE, Op.READ) | runs(*SUMS) & option.tests
         waits = Cat(
-            *(by_operand.bit_select(operand, 1) for operand in operands),
+            needed & awaited,
             flag_awaited & (sets_flag | runs(Op.LOOK_UP) | (instruction.when != When.ALWAYS)),
-            runs(*SUMS) & self._holding,
+            runs(Op.DIVIDE, *SUMS) & self._holding,
             runs(Op.MULTIPLY) & ~self._multiplier.ready,
             runs(Op.DIVIDE, Op.QUOTIENT) & self._divider.busy,
             runs(Op.READ, Op.WRITE, Op.TAKE, Op.FINISH) & transfers.busy,
@@ -163,11 +164,10 @@ class Processor(Elaboratable):
         fields, adder, registers = self._fields, self._adder, self._registers
         instruction, runs = self._sequencer.instruction, self._sequencer.runs
         holds, starts = self._sequencer.holds, self._issue & runs(*SUMS)
-        uses_a, uses_b, uses_buffer, uses_quotient, part = *(Signal() for _ in range(4)), Signal(2)
+        uses_buffer, uses_quotient, part = Signal(), Signal(), Signal(2)
         m.d.sync += [
-            adder.load.eq(starts),
-            uses_a.eq(~runs(Op.SELECT) | holds),
-            uses_b.eq(runs(Op.SELECT) ^ holds),
+            adder.load.eq(starts | self._divider.start),
+            adder.uses.eq(Cat(~runs(Op.SELECT) | holds, runs(Op.SELECT) ^ holds)),
             uses_buffer.eq(runs(Op.TAKE)),
             part.eq(option.part),
             uses_quotient.eq(runs(Op.QUOTIENT)),
@@ -175,7 +175,7 @@ class Processor(Elaboratable):
         ]
         with m.If(runs(Op.LOOK_UP)):
             m.d.sync += adder.load.eq((self._scanning | starts) & (self._scan == entry[:-1]))
-            m.d.sync += [uses_a.eq(~entry[-1]), uses_b.eq(entry[-1])]
+            m.d.sync += adder.uses.eq(Cat(~entry[-1], entry[-1]))
 
         def mask(f: Field) -> Any:
             sizes = {
@@ -186,8 +186,8 @@ class Processor(Elaboratable):
             return look_up(m, "mask", part, {n: 2**s - 1 for n, s in sizes.items()}, fields.width)
 
         taken = self._transfers.buffer & fields.choose(m, mask, fields.width)
-        b = named(m, "b", Mux(uses_quotient, self._divider.quotient, gate(uses_b, registers.b)))
-        m.d.comb += adder.a.eq(Mux(uses_buffer, taken, gate(uses_a, registers.a)))
+        b = named(m, "b", Mux(uses_quotient, self._divider.quotient, registers.b))
+        m.d.comb += adder.a.eq(Mux(uses_buffer, taken, registers.a))
         m.d.comb += adder.b.eq(Mux(adder.carry, ~b, b))
 
         fresh = view(Sum)

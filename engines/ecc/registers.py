@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal
 from amaranth.lib.memory import Memory
 
+from .adders import delayed
 from .constants import ENTRIES, VALUES, comb_rows
 from .fields import TABLES, Fields
 from .instructions import CONSTANTS, OPERAND_BITS, REGISTERS
@@ -43,7 +44,8 @@ class RegisterFile(Elaboratable):
                 (_CURVE_ROWS * (field.number + 1), comb_rows(field)),
             ):
                 contents[start : start + len(rows)] = rows
-        # No row is used in the cycle that writes it, so synthesis need not build a bypass.
+        # No row is used in the cycle that writes it, so synthesis need not build a bypass. It heeds
+        # that only for a port that it joins to its register itself.
         m.submodules.rows = memory = Memory(
             shape=len(self.a), depth=self._depth, init=contents, attrs={"no_rw_check": 1}
         )
@@ -60,6 +62,6 @@ class RegisterFile(Elaboratable):
         m.d.comb += [port.addr.eq(target), port.data.eq(self.value)]
         m.d.comb += port.en.eq((self.wiping | self.write) & (target >= REGISTERS.start))
         for row, value in zip(self.rows, (self.a, self.b), strict=True):
-            port = memory.read_port()
-            m.d.comb += [port.addr.eq(row), value.eq(port.data)]
+            port = memory.read_port(domain="comb")
+            m.d.comb += [port.addr.eq(row), value.eq(delayed(m, "read", port.data))]
         return m

@@ -30,6 +30,8 @@ class Sequencer(Elaboratable):
         self._fields, self._microcode = fields, microcode
         self.entry, self.advance, self.holds = Signal(ADDRESS_BITS), Signal(), Signal()
         self.instruction = view(Instruction)
+        self.fetched = view(Instruction)
+        """The instruction that ``advance`` would bring."""
         self._decoded: dict[tuple[Op, ...], Signal] = {}
 
     def runs(self, *ops: Op) -> Signal:
@@ -54,7 +56,7 @@ class Sequencer(Elaboratable):
         address = named(m, "address", Mux(leaves, target, following))
         m.d.comb += [port.addr.eq(address), port.en.eq(self.advance)]
 
-        fetched = view(Instruction)
+        fetched = self.fetched
         m.d.comb += fetched.eq(Mux(leaves, 0, port.data))
         passes = self._fields.choose(
             m, lambda f: look_up(m, "passes", argument[:2], _passes(f), len(count)), len(count)

@@ -34,7 +34,8 @@ class Transfers(Elaboratable):
         m = Module()
         number = self._fields.choose(m, lambda f: f.curve.size, 7)
         sizes = {Size.BYTE: 1, Size.NUMBER: number, Size.DIGEST: number, Size.DRAW: DRAW_SIZE}
-        loading, clearing, shifting, byte = Signal(), Signal(), Signal(), Signal(8)
+        loading, clearing, shifting = Signal(), Signal(), Signal()
+        byte = Signal(8)
         m.d.sync += loading.eq(self.write & (self.transfer.size != Size.EMPTY))
         m.d.sync += clearing.eq(self.read & (self.transfer.size != Size.DRAW))
 
@@ -53,7 +54,7 @@ class Transfers(Elaboratable):
             m.d.sync += self.buffer.eq(self.value)
         with m.Elif(shifting | given):
             m.d.sync += self.buffer.eq(Cat(byte, self.buffer))
-        m.d.comb += self.busy.eq(reading | loading | writing)
+        m.d.comb += self.busy.eq(reading | writing)
         return m
 
     def _unpack(self, m: Module) -> tuple[Any, Any, Any]:
@@ -95,7 +96,9 @@ class Transfers(Elaboratable):
         top = self._fields.choose(m, lambda f: self.buffer.word_select(f.curve.size - 1, 8), 8)
         byte = named(m, "byte", Mux(transfer.size == Size.BYTE, self.buffer[:8], top))
         with m.If(self.write):
-            m.d.sync += writing.eq(self.transfer.port != Sink.NOWHERE)
+            m.d.sync += writing.eq(1)
+        with m.Elif(transfer.port == Sink.NOWHERE):
+            m.d.sync += writing.eq(0)
 
         stepping = named(m, "stepping", writing & ~loading & ~full)
         given = named(m, "given", stepping & (transfer.size != Size.EMPTY))
