@@ -11,6 +11,8 @@ from cryptotile.host.testing import Job, Outcome
 from cryptotile.models import InvalidTag, agreement, ecdsa
 from cryptotile.models.curves import CURVES, InvalidPoint, InvalidScalar
 
+_ALL = tuple(OPERATIONS.values())
+
 
 class _Refused(Exception):
     pass
@@ -171,7 +173,7 @@ def _spoiled(draw, value):
 
 
 @st.composite
-def ecc_jobs(draw, operations=tuple(OPERATIONS.values())):
+def ecc_jobs(draw, operations=_ALL):
     """One job in four has a spoiled segment or key."""
     operation = draw(st.sampled_from(operations))
     name, action = operation.name.split("_", 1)

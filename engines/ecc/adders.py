@@ -13,7 +13,7 @@ Term = tuple[Any, int]
 
 
 def delayed(m: Module, name: str, value: Any) -> Signal:
-    """Return ``value`` a cycle later. A reset clears it only by way of ``value``, to spare wires."""
+    """Return ``value`` a cycle later. To spare wires, a reset clears it only through that."""
     register = Signal(len(value), name=name, reset_less=True)
     m.d.sync += register.eq(value)
     return register

@@ -86,6 +86,8 @@ class Compiler:
         self._code: list[list[Node] | tuple[Op, When, str | int]] = []
         self._labels: dict[str, int] = {}
         self._size = 0
+        self.loops: list[list[Node]] = []
+        """The scheduled body of each loop that is one basic block."""
         self._begin_block()
 
     # Arithmetic
@@ -250,7 +252,9 @@ class Compiler:
         for name, node in writers.items():
             old = self._initial.get(name)
             node.after += [n for n in self._block if old in n.operands and n is not node]
-        self._code.append(schedule(self._block, self._fields, loops=loops))
+        self._code.append(order := schedule(self._block, self._fields, loops=loops))
+        if loops:
+            self.loops.append(order)
         self._size += len(self._block)
         self._begin_block()
 

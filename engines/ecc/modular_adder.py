@@ -30,7 +30,7 @@ class ModularAdder(Elaboratable):
     """Adds ``a``, ``b`` and ``carry`` as they were at the last ``load``, or takes a product.
 
     ``uses`` has a bit for each operand, which is zero without it. They wait in ``operands``.
-    Three cycles after ``sum``, that is ``done``: ``result`` is reduced, and ``wrapped`` says whether
+    Three cycles after ``sum``, that is ``done``: ``result`` is reduced, and ``wrapped`` says if
     it had to be. At other times ``result`` is zero.
     """
 
@@ -38,7 +38,7 @@ class ModularAdder(Elaboratable):
         self._fields, self._multiplier = fields, multiplier
         self.a, self.b = Signal(fields.width), Signal(fields.width)
         self.load, self.uses = Signal(name="load"), Signal(2, name="uses")
-        self.carry, self.sum = Signal(), view(Sum)
+        self.carry, self.sum = Signal(name="carry"), view(Sum)
         self.operands = Signal(fields.width), Signal(fields.width)
         self.result, self.done = Signal(fields.width), view(Sum)
         self.wrapped = Signal()

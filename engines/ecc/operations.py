@@ -1,7 +1,5 @@
 """The table of the ECC engine."""
 
-from typing import Any
-
 from ...models.curves import CURVES
 from ..shape import CHOSEN, Key, Kind, Operation, Segment, Use
 
@@ -10,27 +8,27 @@ ACTION_BITS = 4
 """The low bits of a code say what to do, and the others on which curve."""
 
 _AGREED = Key(Kind.HKDF, Use.DERIVE)
-_ROWS: dict[str, tuple[str, str, list[Use], dict[str, Any]]] = {
-    # Segments, outputs, the uses of its keys, and the rest.
-    "generate": ("nothing", "", [], {"makes": CHOSEN, "draws": True}),
-    "public": ("nothing", "point", [Use(0)], {}),
-    "sign": ("digest", "signature", [Use.SIGN], {}),
-    "verify": ("point digest tag", "", [], {}),
-    "exchange": ("point", "secret", [Use.DECRYPT], {}),
-    "agree": ("point", "", [Use.DERIVE], {"makes": _AGREED}),
-    "mqv": ("static ephemeral", "secret", [Use.DECRYPT] * 2, {}),
-    "mqv_agree": ("static ephemeral", "", [Use.DERIVE] * 2, {"makes": _AGREED}),
-    "check": ("point", "point", [], {}),
-    "add": ("point other", "point", [], {}),
-    "double": ("point", "point", [], {}),
-    "multiply": ("scalar point", "point", [], {}),
-    "multiply_two": ("scalar point other_scalar other", "point", [], {}),
+_ROWS: dict[str, tuple[str, str, list[Use], Key | None]] = {
+    # Segments, outputs, the uses of its keys, and the key that it makes.
+    "generate": ("nothing", "", [], CHOSEN),
+    "public": ("nothing", "point", [Use(0)], None),
+    "sign": ("digest", "signature", [Use.SIGN], None),
+    "verify": ("point digest tag", "", [], None),
+    "exchange": ("point", "secret", [Use.DECRYPT], None),
+    "agree": ("point", "", [Use.DERIVE], _AGREED),
+    "mqv": ("static ephemeral", "secret", [Use.DECRYPT] * 2, None),
+    "mqv_agree": ("static ephemeral", "", [Use.DERIVE] * 2, _AGREED),
+    "check": ("point", "point", [], None),
+    "add": ("point other", "point", [], None),
+    "double": ("point", "point", [], None),
+    "multiply": ("scalar point", "point", [], None),
+    "multiply_two": ("scalar point other_scalar other", "point", [], None),
 }
 ACTIONS = tuple(_ROWS)
 
 
 def _operation(curve: str, action: str) -> Operation:
-    segments, outputs, uses, rest = _ROWS[action]
+    segments, outputs, uses, makes = _ROWS[action]
     return Operation(
         "ecc",
         list(CURVES).index(curve) << ACTION_BITS | ACTIONS.index(action),
@@ -38,7 +36,8 @@ def _operation(curve: str, action: str) -> Operation:
         tuple(map(Segment, segments.split())),
         tuple(outputs.split()),
         tuple(Key(Kind[curve.upper()], use) for use in uses),
-        **{"draws": bool(uses)} | rest,  # Work with a private key is randomised.
+        makes,
+        draws=bool(uses or makes),  # Work with a private key is randomised.
     )
 
 

@@ -55,10 +55,11 @@ class Processor(Elaboratable):
         m.submodules.multiplier, m.submodules.divider = multiplier, divider
         m.submodules.adder = adder
         instruction, runs, issue = sequencer.instruction, sequencer.runs, self._issue
-        option = Arithmetic(instruction.argument[:5])
+        option = view(Arithmetic)
 
-        met = {When.ALWAYS: 1, When.SET: self._flag, When.CLEAR: ~self._flag}
+        met: dict[int, Any] = {When.ALWAYS: 1, When.SET: self._flag, When.CLEAR: ~self._flag}
         m.d.comb += [
+            option.eq(instruction.argument),
             sequencer.holds.eq(look_up(m, "holds", instruction.when, met, 1)),
             sequencer.advance.eq(issue),
             multiplier.start.eq(issue & runs(Op.MULTIPLY)),
@@ -138,8 +139,13 @@ class Processor(Elaboratable):
         with m.If(sampling & (tap == Tap.TEETH)):
             m.d.sync += self._digits.eq(fields.choose(m, teeth, len(self._digits)))
         top = fields.choose(m, lambda f: a[f.curve.bits : f.curve.bits + 2], 2)
-        bits = {Tap.ODD: a[0], Tap.TOP: top[0], Tap.CHANGE: top.xor()}
-        return sampling, look_up(m, "bit", tap, bits | {Tap.WRONG_LENGTH: self.wrong_length}, 1)
+        bits: dict[int, Any] = {
+            Tap.ODD: a[0],
+            Tap.TOP: top[0],
+            Tap.CHANGE: top.xor(),
+            Tap.WRONG_LENGTH: self.wrong_length,
+        }
+        return sampling, look_up(m, "bit", tap, bits, 1)
 
     def _read(self, m: Module, option: Any) -> Any:
         """Address the register file. Return the entry that a LOOK_UP is to keep."""

@@ -46,8 +46,9 @@ class RegisterFile(Elaboratable):
                 contents[start : start + len(rows)] = rows
         # No row is used in the cycle that writes it, so synthesis need not build a bypass. It heeds
         # that only for a port that it joins to its register itself.
+        attributes: Any = {"no_rw_check": 1}
         m.submodules.rows = memory = Memory(
-            shape=len(self.a), depth=self._depth, init=contents, attrs={"no_rw_check": 1}
+            shape=len(self.a), depth=self._depth, init=contents, attrs=attributes
         )
 
         # The first cycle writes nothing: the datapath is still being reset.

@@ -33,7 +33,12 @@ class Transfers(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         number = self._fields.choose(m, lambda f: f.curve.size, 7)
-        sizes = {Size.BYTE: 1, Size.NUMBER: number, Size.DIGEST: number, Size.DRAW: DRAW_SIZE}
+        sizes: dict[int, Any] = {
+            Size.BYTE: 1,
+            Size.NUMBER: number,
+            Size.DIGEST: number,
+            Size.DRAW: DRAW_SIZE,
+        }
         loading, clearing, shifting = Signal(), Signal(), Signal()
         byte = Signal(8)
         m.d.sync += loading.eq(self.write & (self.transfer.size != Size.EMPTY))
