@@ -11,7 +11,7 @@ from ecc_reference import answers_for, ecc_job, ecc_jobs, model
 from ecc_vectors import EXTENTS, FILES, assert_passes
 
 from cryptotile.engines import Status
-from cryptotile.engines.ecc import EccEngine
+from cryptotile.engines.ecc import OPERATIONS, EccEngine
 from cryptotile.host.jobs import Part
 from cryptotile.host.testing import SMOOTH, Bench
 from cryptotile.models import agreement, ecdsa
@@ -87,7 +87,10 @@ def test_other_sizes_match_model(curves, multipliers, tmp_path):
 
 
 def test_a_curve_that_is_left_out_is_unknown():
-    assert bench_of(("p256",), 15).run(usual(P384, "sign")).status == Status.UNKNOWN_OPERATION
+    bench = bench_of(("p256",), 15)
+    bench.zeroise()
+    bench.streams["command"].send([OPERATIONS["p384_sign"].code])
+    assert bench.finish()[0] == Status.UNKNOWN_OPERATION
 
 
 @pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
