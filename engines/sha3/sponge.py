@@ -1,7 +1,8 @@
 """The sponge around Keccak: SHA-3, SHAKE, the inside of cSHAKE, and the bare permutation."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Array, Cat, Module, Mux, ResetInserter, Signal
 
@@ -49,6 +50,35 @@ OPERATIONS = {
     )
     for name, function in FUNCTIONS.items()
 }
+RATES = {function.rate for function in FUNCTIONS.values() if function.suffix}
+
+
+class Filling(NamedTuple):
+    """While ``storing``, ``lane_in`` goes to ``place`` in the block. With ``ending``, the block is
+    sent with the padding's final bit at the top of ``last_lane``."""
+
+    lane_in: Any
+    storing: Any
+    place: Any
+    ending: Any
+    last_lane: Any
+
+
+def gather(m: Module, keccak: Keccak, filling: Filling, rates: Iterable[int]) -> None:
+    """Build the block that ``keccak`` takes next. It is empty again once taken."""
+    lane_in, storing, place, ending, last_lane = filling
+    block = [Signal(64, name=f"block{n}") for n in range(25)]
+    for n, lane in enumerate(block):
+        with m.If(fires(keccak.i)):
+            m.d.sync += lane.eq(0)
+        with m.Elif(storing & (place == n)):
+            m.d.sync += lane.eq(lane_in)
+    final_bit = or_all((ending & (last_lane == r // 8 - 1)) << 8 * r - 1 for r in rates)
+    m.d.comb += keccak.i.payload.eq(Cat(block) ^ final_bit)
+
+
+def lane_at(m: Module, lanes: Iterable[Any], place: Any) -> Any:
+    return named(m, "lane_out", Array(lanes)[place])
 
 
 class Sponge(Engine):
@@ -63,12 +93,22 @@ class Sponge(Engine):
     def __init__(self) -> None:
         super().__init__(OPERATIONS.values())
 
+    def _keccak(self, m: Module, running: Any) -> Any:
+        m.submodules.keccak = keccak = Keccak()
+        return keccak
+
+    def _gather(self, m: Module, keccak: Any, filling: Filling) -> None:
+        gather(m, keccak, filling, RATES)
+
+    def _lane_out(self, m: Module, keccak: Any, place: Any) -> Any:
+        return lane_at(m, (keccak.state.word_select(n, 64) for n in range(25)), place)
+
     def elaborate(self, platform: Any) -> Any:
         top, m = Module(), Module()
         top.submodules.job = job = JobControl(self, allow_empty_tail=True)
         top.submodules.sponge = ResetInserter(~job.running)(m)
         top.d.comb += self.zeroised.eq(1)
-        m.submodules.keccak = keccak = Keccak()
+        keccak = self._keccak(m, job.running)
         command, beat = job.command, job.i.p
 
         last_lane = job.look_up(lambda op: FUNCTIONS[op.name].rate // 8 - 1, 5)
@@ -76,25 +116,16 @@ class Sponge(Engine):
         is_bare = job.runs(lambda op: not op.can_pause)
         suffix, left, pausing = Signal(5), Signal(32), Signal()
         place, absorbed = Signal(5), Signal()
-        block = [Signal(64, name=f"block{n}") for n in range(25)]
-        lane_in, storing, ending = Signal(64), Signal(), Signal()
+        filling = Filling(Signal(64), Signal(), place, Signal(), last_lane)
+        lane_in, storing, ending = filling.lane_in, filling.storing, filling.ending
         block_ends = named(m, "block_ends", place == last_lane)
 
-        for n, lane in enumerate(block):
-            with m.If(fires(keccak.i)):
-                m.d.sync += lane.eq(0)
-            with m.Elif(storing & (place == n)):
-                m.d.sync += lane.eq(lane_in)
-        rates = {function.rate for function in FUNCTIONS.values() if function.suffix}
-        final_bit = or_all((ending & (last_lane == r // 8 - 1)) << 8 * r - 1 for r in rates)
-        m.d.comb += keccak.i.payload.eq(Cat(block) ^ final_bit)
+        self._gather(m, keccak, filling)
         with m.If(fires(keccak.i)):
             m.d.sync += [keccak.i.valid.eq(0), ending.eq(0), absorbed.eq(1)]
         can_store = ~keccak.i.valid
         can_read = named(m, "can_read", keccak.settled & ~keccak.i.valid)
-        lane_out = named(
-            m, "lane_out", Array(keccak.state.word_select(n, 64) for n in range(25))[place]
-        )
+        lane_out = self._lane_out(m, keccak, place)
 
         def finish(status: Status) -> None:
             m.d.comb += [job.finish.eq(1), job.status.eq(status)]
