@@ -116,7 +116,7 @@ def dot(u_hat: list[Polynomial], v_hat: list[Operand]) -> Polynomial:
 
 
 class Routine:
-    """Collects ``tasks``. Moves, hashes of words and draws keep the order in which they are given."""
+    """Collects ``tasks``. Moves, hashes of words and draws stay in the order given."""
 
     def __init__(self, butterflies: int) -> None:
         self.tasks: list[Task] = []
@@ -219,20 +219,20 @@ class Routine:
             case Sampled(seed, suffix, 0):
                 hashing = _hash("shake_128", seed, suffix, 3)
                 task = Task([hashing], {Unit.LINE: _UNIFORM_PASS}, self._hashed)
-                return task, {"origin": Origin.HASHER, "format": Format.UNIFORM, "bits": WIDTH}
+                return task, {"origin": Origin.HASHER, "form": Format.UNIFORM, "bits": WIDTH}
             case Sampled(seed, suffix, eta):
                 hashing = _hash("shake_256", seed, suffix, -(-64 * eta // sha3.RATES[256]))
                 task = Task([hashing], {Unit.LINE: _NOISE_PASS}, self._hashed)
-                return task, {"origin": Origin.HASHER, "format": Format.BINOMIAL, "bits": 2 * eta}
+                return task, {"origin": Origin.HASHER, "form": Format.BINOMIAL, "bits": 2 * eta}
             case Decoded(region):
                 moving = _move(Source.NONE, Access.READ, Sink.LINE, region, True, True)
                 written = self._writers.get(region.address, {})
                 task = Task([moving], {Unit.LINE: _PASS, Unit.MOVER: _PASS}, written)
                 form = Format.PLAIN if region.words == 4 * WIDTH else Format.COMPRESSED
-                return task, {"origin": Origin.MOVER, "format": form, "bits": region.words // 4}
+                return task, {"origin": Origin.MOVER, "form": form, "bits": region.words // 4}
             case Transformed(argument, transform):
                 task = Task([], {Unit.LINE: _PASS}, self._transform(argument, transform))
-                return task, {"origin": Origin.NTT, "format": Format.PLAIN, "bits": WIDTH}
+                return task, {"origin": Origin.NTT, "form": Format.PLAIN, "bits": WIDTH}
 
     def _pass(
         self,

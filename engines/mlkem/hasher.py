@@ -52,13 +52,25 @@ class Hasher(wiring.Component):
         for_line = lent_hash.message != Message.WORDS
         for port, chosen in ((self.to_mover, ~for_line), (self.to_line, for_line)):
             m.d.comb += [port.valid.eq(word_valid & chosen), port.payload.eq(word)]
-        with m.If(~word_valid | Mux(for_line, self.to_line.ready, self.to_mover.ready)):
+        free = named(
+            m, "free", ~word_valid | Mux(for_line, self.to_line.ready, self.to_mover.ready)
+        )
+        final_lane = named(m, "final_lane", keccak.index == lent_hash.last_lane)
+        with m.If(free):
             m.d.sync += word_valid.eq(unread)
             with m.If(unread):
                 m.d.sync += [word.eq(keccak.lane_out), keccak.index.eq(keccak.index + 1)]
-                m.d.sync += unread.eq(keccak.index != lent_hash.last_lane)
+                m.d.sync += unread.eq(~final_lane)
 
-        starved = named(m, "starved", self.hungry & for_line & spent & ~unread & ~word_valid)
+        # The snapshot's enable has a wide reach, so it comes from registers.
+        copying, emptying = Signal(), Signal(init=1)
+        m.d.sync += [copying.eq(0), emptying.eq(0)]
+        m.d.comb += keccak.copy.eq(copying | emptying)
+        with m.If(copying):
+            m.d.sync += [unread.eq(1), keccak.index.eq(0)]
+
+        drained = ~copying & ~unread & ~word_valid
+        starved = named(m, "starved", self.hungry & for_line & spent & drained)
         stopping = named(m, "stopping", starved | self.release & repeating)
         seeded, place = job.message != Message.WORDS, keccak.place
         m.d.comb += [
@@ -81,7 +93,8 @@ class Hasher(wiring.Component):
 
         with m.FSM():
             with m.State("IDLE"):
-                m.d.comb += [keccak.clear.eq(1), keccak.copy.eq(~lent)]
+                m.d.comb += keccak.clear.eq(1)
+                m.d.sync += emptying.eq(~lent)
                 m.d.sync += [keccak.valid.eq(0), keccak.ending.eq(0), place.eq(0), blocks.eq(0)]
                 m.d.sync += job.eq(Mux(repeating, lent_hash, latest))
                 # Words cannot be read again, so their hash must not risk being interrupted.
@@ -114,13 +127,11 @@ class Hasher(wiring.Component):
             with m.State("SQUEEZE"):
                 obey_stop()
                 given_before = repeating & (blocks != job.blocks)
-                our_turn = ~unread & ((blocks != 0) | ~lent)
+                our_turn = (~unread | final_lane & free) & ((blocks != 0) | ~lent)
                 with m.If(keccak.settled & ~keccak.valid & (given_before | our_turn)):
                     m.d.sync += blocks.eq(blocks + gate(blocks != job.blocks, 1))
                     with m.If(~given_before):
-                        m.d.comb += keccak.copy.eq(1)
-                        m.d.sync += [unread.eq(1), keccak.index.eq(0)]
-                        m.d.sync += [lent.eq(1), lent_hash.eq(job)]
+                        m.d.sync += [copying.eq(1), lent.eq(1), lent_hash.eq(job)]
                     with m.If(repeating | (blocks + 1 != job.blocks)):
                         send_block()
                     with m.Else():
@@ -130,5 +141,6 @@ class Hasher(wiring.Component):
         with m.If(starved):
             m.d.sync += [repeating.eq(1), spent.eq(0)]
         with m.If(self.release):
-            m.d.sync += [flag.eq(0) for flag in (lent, spent, unread, word_valid, repeating)]
+            m.d.sync += [flag.eq(0) for flag in (lent, spent, repeating)]
+            m.d.sync += [flag.eq(0) for flag in (copying, unread, word_valid)]
         return m

@@ -128,7 +128,7 @@ class Pass(data.Struct):
     """One polynomial goes down the line."""
 
     origin: Origin
-    format: Format
+    form: Format
     bits: unsigned(4)
     route: Route
 

@@ -40,7 +40,7 @@ class Sha3MlKemEngine(Engine):
         top.d.comb += [part.zeroise.eq(self.zeroise) for part in (hashes, kem, keccak)]
         top.d.comb += self.zeroised.eq(hashes.zeroised & kem.zeroised)
 
-        busy, kem_has_keccak, kem_had_key = Signal(), Signal(), Signal()
+        busy, kems_turn, kem_had_key = Signal(), Signal(), Signal()
         code = self.command.p.operation
         for_kem = look_up(m, "for_kem", code, {op.code: 1 for op in kem.operations}, 1)
         keyed = look_up(m, "keyed", code, {op.code: 1 for op in self.operations if op.keys}, 1)
@@ -53,13 +53,13 @@ class Sha3MlKemEngine(Engine):
             kem.command.p.same_key.eq(self.command.p.same_key & kem_had_key),
         ]
         with m.If(fires(self.command)):
-            m.d.sync += [busy.eq(1), kem_has_keccak.eq(for_kem)]
+            m.d.sync += [busy.eq(1), kems_turn.eq(for_kem)]
             with m.If(keyed):
                 m.d.sync += kem_had_key.eq(for_kem)
         with m.If(fires(self.result)):
             m.d.sync += busy.eq(0)
 
-        # A half that has no job neither takes nor offers anything.
+        # A half that has no job takes nothing, and offers only zeros and its last result.
         for name in ("i", "key", "random", "o", "secret", "save", "draw", "result"):
             outer = getattr(self, name)
             inner = [getattr(half, name) for half in (hashes, kem) if half.has(name)]
@@ -68,7 +68,9 @@ class Sha3MlKemEngine(Engine):
                 for port in inner:
                     m.d.comb += [port.valid.eq(outer.valid), port.payload.eq(outer.payload)]
             else:
-                offers = (gate(port.valid, Value.cast(port.payload)) for port in inner)
+                offers = [Value.cast(port.payload) for port in inner]
+                if name == "result":
+                    offers = [Mux(kems_turn, *reversed(offers))]
                 m.d.comb += Value.cast(outer.payload).eq(or_all(offers))
                 m.d.comb += outer.valid.eq(or_all(port.valid for port in inner))
                 m.d.comb += [port.ready.eq(outer.ready) for port in inner]
@@ -77,8 +79,8 @@ class Sha3MlKemEngine(Engine):
             shared = getattr(keccak.port, name)
             ours, theirs = getattr(kem.keccak, name), getattr(self._sponge.keccak, name)
             if member.flow == wiring.Out:
-                m.d.comb += shared.eq(Mux(kem_has_keccak, ours, theirs))
+                m.d.comb += shared.eq(Mux(kems_turn, ours, theirs))
             else:
-                m.d.comb += ours.eq(gate(kem_has_keccak, shared))
-                m.d.comb += theirs.eq(gate(~kem_has_keccak, shared))
+                m.d.comb += ours.eq(gate(kems_turn, shared))
+                m.d.comb += theirs.eq(gate(~kems_turn, shared))
         return top

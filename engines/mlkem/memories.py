@@ -8,6 +8,10 @@ from amaranth.lib.memory import Memory
 
 from .arithmetic import WIDTH, delayed
 
+_BLOCK: dict[str, Any] = {"ram_style": "block"}
+_LUT_ROWS = 16
+"""A deeper memory takes a block, however little of it: LUTs and their wires are scarcer."""
+
 
 def table(m: Module, rows: Sequence[Sequence[int]], address: Any) -> Any:
     """Return the coefficients in row ``address``, two cycles later."""
@@ -19,9 +23,6 @@ def table(m: Module, rows: Sequence[Sequence[int]], address: Any) -> Any:
     return delayed(m, port.data)
 
 
-_BLOCK: dict[str, Any] = {"ram_style": "block"}
-
-
 class Store:
     """A memory in ``m``, with one reader and one writer that never meet in a row.
 
@@ -31,7 +32,8 @@ class Store:
 
     def __init__(self, m: Module, name: str, width: int, depth: int, wipe: tuple[Any, Any]) -> None:
         self._m, self._name, self._wipe = m, name, wipe
-        self._memory = Memory(shape=width, depth=depth, init=[], attrs={"no_rw_check": 1})
+        attrs = {"no_rw_check": 1} | (_BLOCK if depth > _LUT_ROWS else {})
+        self._memory = Memory(shape=width, depth=depth, init=[], attrs=attrs)
         m.submodules[name] = self._memory
 
     def write(self, when: Any, address: Any, data: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from amaranth import Cat, Elaboratable, Module, Mux, Signal
 from amaranth.lib import stream
 
-from ..buffers import halved
+from ..buffers import halved, registered
 from ..job import JobControl, KeyReader
 from ..logic import fires, forward, gate, named, or_all, view, xor_all
 from ..shape import Beat, Engine, Status
@@ -47,27 +47,22 @@ class Mover(Elaboratable):
 
         m.d.comb += [
             self.instruction.ready.eq(~taking & ~beat_valid),
-            self.idle.eq(self.instruction.ready & ~key_open),
             self.seeding.eq(~self.instruction.ready & sink_is(Sink.RHO, Sink.SIGMA)),
         ]
 
-        sinks = {
-            Sink.HASH: hasher.words,
-            Sink.LINE: line.unpacker.moved,
-            Sink.OUTPUT: engine.o,
-            Sink.SECRET: engine.secret,
-        }
-        for sink, port in sinks.items():
-            leaves = sink in (Sink.OUTPUT, Sink.SECRET)
-            m.d.comb += port.valid.eq(beat_valid & sink_is(sink) & (shown if leaves else 1))
-            if leaves:
-                m.d.comb += port.payload.eq(gate(port.valid, beat))
+        leaving = stream.Signature(Beat.as_shape().size + 1).create()
         m.d.comb += [
+            hasher.words.valid.eq(beat_valid & sink_is(Sink.HASH)),
             hasher.words.p.data.eq(beat.data),
             hasher.words.p.last.eq(beat.last),
+            line.unpacker.moved.valid.eq(beat_valid & sink_is(Sink.LINE)),
             line.unpacker.moved.payload.eq(beat.data),
+            leaving.valid.eq(beat_valid & sink_is(Sink.OUTPUT, Sink.SECRET) & shown),
+            leaving.payload.eq(Cat(beat, move.sink == Sink.SECRET)),
         ]
-        free = named(m, "free", ~or_all(port.valid & ~port.ready for port in sinks.values()))
+        m.d.comb += self.idle.eq(self.instruction.ready & ~key_open & ~self._send(m, leaving))
+        sinks = hasher.words, line.unpacker.moved, leaving
+        free = named(m, "free", ~or_all(port.valid & ~port.ready for port in sinks))
         given = named(m, "given", beat_valid & free)
         nonzero = named(m, "nonzero", beat_valid & beat.data.any())
         with m.If(nonzero & sink_is(Sink.COMPARE)):
@@ -153,6 +148,15 @@ class Mover(Elaboratable):
             m.d.sync += [move.eq(new), address.eq(new.address), taking.eq(1)]
             m.d.sync += [left.eq(new.count), unfetched.eq(new.count), last.eq(new.count == 1)]
         return m
+
+    def _send(self, m: Module, leaving: Any) -> Any:
+        """Serve ``o`` and ``secret``, as the top bit says. Return whether a beat is still held."""
+        engine, out = self._engine, registered(m, leaving, ready_too=True)
+        beat, is_secret = out.payload[:-1], out.payload[-1]
+        for port, chosen in ((engine.o, ~is_secret), (engine.secret, is_secret)):
+            m.d.comb += [port.valid.eq(out.valid & chosen), port.payload.eq(gate(port.valid, beat))]
+        m.d.comb += out.ready.eq(Mux(is_secret, engine.secret.ready, engine.o.ready))
+        return out.valid
 
     def _keys(self, m: Module, wanted: Any) -> Any:
         m.submodules.keys = keys = KeyReader(self._engine)

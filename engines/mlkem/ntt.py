@@ -52,7 +52,7 @@ class Ntt(wiring.Component):
     ``inverse_ntt``. It and ``tag`` must not change within a polynomial, and come out with it.
 
     Latency: the first beat leaves ``latency`` cycles after the last came, for any data. The next
-    polynomial can come in while that one leaves; once ``i.ready`` is high it stays so for all of it.
+    polynomial can come in while that one leaves. ``i.ready`` never falls within a polynomial.
     Zeroise: one cycle drops all work. ``zeroised`` is then low until the memories are wiped.
 
     Even and odd coefficients go through the same steps, so the unit here is a pair. Every layer

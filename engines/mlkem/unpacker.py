@@ -45,13 +45,14 @@ class Unpacker(wiring.Component):
         m = Module()
         job, busy, steps = view(Pass), Signal(), Signal(range(BEATS + 1))
         spare, previous = Signal(4), Signal(64)  # The nibbles left at the top of the last word.
+        short = Signal()  # They are too few for the next step.
         beat, done = Signal(range(BEATS)), Signal()
         from_hasher, from_ntt = job.origin == Origin.HASHER, job.origin == Origin.NTT
-        uniform = job.format == Format.UNIFORM
+        uniform = job.form == Format.UNIFORM
 
         wanting = named(m, "wanting", busy & ~steps[-1])
-        short = named(m, "short", ~from_ntt & (spare < job.bits))
         word = named(m, "word", Mux(from_hasher, self.hashed.payload, self.moved.payload))
+        remaining = named(m, "remaining", (spare - job.bits)[: len(spare)])
         offered = Mux(from_hasher, self.hashed.valid, self.moved.valid)
         stepping = named(
             m, "stepping", wanting & Mux(from_ntt, self.transformed.valid, ~short | offered)
@@ -64,11 +65,13 @@ class Unpacker(wiring.Component):
             self.release.eq(done & from_hasher),
         ]
         with m.If(stepping):
-            m.d.sync += [spare.eq(spare - job.bits), steps.eq(steps + ~uniform)]
+            m.d.sync += [spare.eq(remaining), steps.eq(steps + ~uniform)]
+            m.d.sync += short.eq(~from_ntt & (remaining < job.bits))
             with m.If(short):
                 m.d.sync += previous.eq(word)
         with m.If(fires(self.instruction)):
             m.d.sync += [job.eq(self.instruction.p), busy.eq(1), steps.eq(0), spare.eq(0)]
+            m.d.sync += short.eq(self.instruction.p.origin != Origin.NTT)
         with m.If(done):
             m.d.sync += busy.eq(0)
 
@@ -88,7 +91,7 @@ class Unpacker(wiring.Component):
         fields = delayed(m, look_up(m, "fields", job.bits, spread, Coefficients.size))
         small = named(m, "small", Cat(candidate < Q for candidate in split(window)))
         accepted = delayed(m, gate(windowed & ~done, small | gate(~uniform, 2**LANES - 1)))
-        m.d.sync += self.out_of_range.eq(windowed & (job.format == Format.PLAIN) & ~small.all())
+        m.d.sync += self.out_of_range.eq(windowed & (job.form == Format.PLAIN) & ~small.all())
         m.d.comb += self.hungry.eq(self.hashed.ready & ~windowed & ~accepted.any())
 
         group, complete = self._regroup(m, split(fields), accepted, done)
@@ -137,7 +140,7 @@ class Unpacker(wiring.Component):
                 Format.BINOMIAL: look_up(m, "noise", delayed(m, (x - y)[:3]), noise, WIDTH),
                 Format.COMPRESSED: scaled[1:] + scaled[0],
             }
-            results.append(look_up(m, "coefficient", later.format, choices, WIDTH))
+            results.append(look_up(m, "coefficient", later.form, choices, WIDTH))
         return Cat(results)
 
 
