@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,8 +14,8 @@ SEED_WORDS = 4
 
 
 class Word(data.Struct):
-    data: 64
-    last: 1
+    data: unsigned(64)
+    last: unsigned(1)
 
 
 class Hasher(wiring.Component):

@@ -32,7 +32,7 @@ class Store:
 
     def __init__(self, m: Module, name: str, width: int, depth: int, wipe: tuple[Any, Any]) -> None:
         self._m, self._name, self._wipe = m, name, wipe
-        attrs = {"no_rw_check": 1} | (_BLOCK if depth > _LUT_ROWS else {})
+        attrs: Any = {"no_rw_check": 1} | (_BLOCK if depth > _LUT_ROWS else {})
         self._memory = Memory(shape=width, depth=depth, init=[], attrs=attrs)
         m.submodules[name] = self._memory
 

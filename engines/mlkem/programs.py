@@ -199,7 +199,8 @@ def link(
     operations: Iterable[Operation], butterflies: int
 ) -> tuple[list[int], dict[Operation, list[int]]]:
     """Return the program, and where each operation's three routines start. 0 stands for none."""
-    program, starts = [0], {(): 0}
+    program = [0]
+    starts: dict[tuple[int, ...], int] = {(): 0}
     entries: dict[Operation, list[int]] = {}
     for op in operations:
         p, (key, work, end) = PARAMETERS[set_of(op)], _JOBS[action_of(op)]

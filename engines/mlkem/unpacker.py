@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,7 +15,7 @@ from .instructions import Format, Origin, Pass, Route
 class Parcel(data.Struct):
     """Four coefficients on the line, which never stalls."""
 
-    valid: 1
+    valid: unsigned(1)
     beat: range(BEATS)
     route: Route
 
@@ -134,7 +134,7 @@ class Unpacker(wiring.Component):
             )
             noise = {n % 8: n % Q for n in range(-3, 4)}
             scaled = delayed(m, (field * Q)[WIDTH - 1 :])
-            choices = {
+            choices: dict[Any, Any] = {
                 Format.PLAIN: (plain := delayed(m, field)),
                 Format.UNIFORM: plain,
                 Format.BINOMIAL: look_up(m, "noise", delayed(m, (x - y)[:3]), noise, WIDTH),

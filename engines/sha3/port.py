@@ -28,9 +28,9 @@ KeccakPort = wiring.Signature(
     }
 )
 """As a client sees it. ``clear`` empties the state and the block. The block fills as ``Filling``
-says; ``valid``, ``ready``, ``announce`` and ``settled`` are those of ``Keccak``. ``copy`` takes a
-snapshot of the state, whose lane ``index`` is ``lane_out``, so the rounds can go on meanwhile.
-An idle client holds ``clear`` and ``copy``, which leaves nothing of its work after two cycles."""
+says; ``valid``, ``ready``, ``settled`` and, a cycle late, ``announce`` are those of ``Keccak``.
+``copy`` takes a snapshot of the state, whose lane ``index`` is ``lane_out``, so the rounds can go
+on meanwhile. An idle client holds ``clear`` and ``copy``, which soon leaves nothing of its work."""
 
 
 class PortedKeccak(wiring.Component):
@@ -49,12 +49,12 @@ class PortedKeccak(wiring.Component):
         m.submodules.keccak = keccak = Keccak()
         filling = Filling(port.lane_in, port.storing, port.place, port.ending, port.last_lane)
         gather(m, keccak, filling, self._rates)
+        m.d.sync += keccak.announce.eq(port.announce)  # It reaches the enable of every lane.
         snapshot = [Signal(64, name=f"snapshot{n}") for n in range(25)]
         with top.If(port.copy):
             top.d.sync += [x.eq(keccak.state.word_select(n, 64)) for n, x in enumerate(snapshot)]
         top.d.comb += [
             keccak.i.valid.eq(port.valid),
-            keccak.announce.eq(port.announce),
             port.ready.eq(keccak.i.ready),
             port.settled.eq(keccak.settled),
             port.lane_out.eq(lane_at(top, snapshot, port.index)),
