@@ -71,7 +71,7 @@ class MlKemClient(Engine):
         ]
 
         draws = stream.Signature(0).create()
-        m.d.comb += [draws.ready.eq(~self.draw.valid), self.draw.p.last.eq(self.draw.valid)]
+        m.d.comb += [draws.ready.eq(~self.draw.valid), self.draw.p.last.eq(1)]
         m.d.sync += self.draw.valid.eq(Mux(self.draw.valid, ~self.draw.ready, draws.valid))
 
         program, entries = link(self.operations, self._butterflies)

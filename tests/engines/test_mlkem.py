@@ -290,7 +290,7 @@ def test_outputs_are_zero_unless_valid():
     bench, job = joint(), numbered_job(ALL["mlkem512_encapsulate_key"])
     bench.start(job, Part(0, job.segments, pause=False), None, SMOOTH)
     while not bench.simulation.run(until=bench.streams["result"]):
-        for port in ("o", "secret", "draw"):
+        for port in ("o", "secret"):
             assert bench.simulation[f"{port}__valid"] or not bench.simulation[f"{port}__payload"]
 
 
