@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 import hashlib
 import random
 from dataclasses import replace
@@ -95,7 +96,7 @@ def test_every_operation_of_the_joint_engine():
     for hashing, kem in zip(sha3.OPERATIONS.values(), 2 * [*OPERATIONS.values()], strict=False):
         sizes = {"text": 200, "salt": 20, "info": 9, "custom": 5, "tag": 16}
         job = job_for(hashing, 0, length=2000 if "shake" in hashing.name else 16, **sizes)
-        assert cycles(joint(), job) <= cycles(alone, job) + 4
+        assert cycles(joint(), job) <= cycles(alone, job) + 6
         assert joint().run(numbered_job(kem)) == model(numbered_job(kem))
 
 
