@@ -19,6 +19,9 @@ from .tools import BuildError
 from .top import Top
 
 BITSTREAM, REPORT = "cryptotile.bit", "report.json"
+_MAPPED_APART = ("VexRiscv", "top.*compressor*", "top.*kem")
+_CROWDED = 30_000
+"""An FPGA with fewer LUTs cannot spare the area that mapping parts apart costs."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def build(
     out.mkdir(parents=True, exist_ok=True)
     design = elaborate(board, profile, debug)
     rom = compile_firmware(firmware.sources(design.system))
-    apart = () if profile.small_cpu else ("VexRiscv", "top.*compressor*")
+    apart = _MAPPED_APART if board.capacity.luts > _CROWDED else ()
     netlist, least = ecp5.synthesise(profile.name, design.sources, apart)
     if lacking := least.beyond(board.capacity):
         raise BuildError(

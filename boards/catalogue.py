@@ -20,7 +20,7 @@ class Board:
     platform: Any
     """Its class in amaranth-boards."""
     profiles: tuple[str, ...]
-    """The ready-made profiles that meet timing on it, the largest first."""
+    """The ready-made profiles that meet timing on it, the default first."""
     programmer: str
     """Its name in openFPGALoader."""
 
@@ -37,7 +37,9 @@ class Board:
 BOARDS = {
     "ulx3s-25f": Board(ulx3s.ULX3S_25F_Platform, ("lite",), "ulx3s"),
     "ulx3s-45f": Board(ulx3s.ULX3S_45F_Platform, ("lite",), "ulx3s"),
-    "ulx3s-85f": Board(ulx3s.ULX3S_85F_Platform, ("full", "lite"), "ulx3s"),
+    "ulx3s-85f": Board(
+        ulx3s.ULX3S_85F_Platform, ("symmetric", "curves", "lattice", "lite"), "ulx3s"
+    ),
 }
 
 

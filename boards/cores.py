@@ -8,7 +8,17 @@ from typing import Any
 from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
 
-from ..engines import AesCipher, AesEngine, AesPipeline, DrbgEngine, Ghash, Keccak, Sha2Hash
+from ..engines import (
+    AesCipher,
+    AesEngine,
+    AesPipeline,
+    DrbgEngine,
+    EccEngine,
+    Ghash,
+    Keccak,
+    MlKemEngine,
+    Sha2Hash,
+)
 from . import ecp5
 from .simulator import convert
 
@@ -20,7 +30,7 @@ class Core:
     name: str
     make: Callable[[], wiring.Component]
     bits_per_cycle: float
-    """On long messages. The engines' tests assert the cycles that this comes from."""
+    """On long messages, or 0 if it has none. The engines' tests assert the cycles behind it."""
     aim_mhz: int = 70
 
 
@@ -33,6 +43,8 @@ CORES = (
     Core("sha512", partial(Sha2Hash, ["sha512"]), 1024 / 81),
     Core("keccak", Keccak, 1088 / 24, aim_mhz=100),  # At the rate of SHA3-256.
     Core("hash_drbg", DrbgEngine, 256 / 71),
+    Core("ecc", EccEngine, 0),
+    Core("mlkem", MlKemEngine, 0),
 )
 
 

@@ -1,8 +1,10 @@
 """Cryptographic primitives, and the engines built from them. They speak only in streams."""
 
 from .aes import AesCipher, AesEngine, AesPipeline
+from .ecc import EccEngine
 from .ghash import Ghash
 from .job import JobControl, KeyReader
+from .mlkem import MlKemEngine, Ntt, Sha3MlKemEngine
 from .rng import DrbgEngine, EntropySource, InsecureGenerator, RngEngine
 from .sha2 import Sha2Engine, Sha2Hash
 from .sha3 import Keccak, Sha3Engine
@@ -32,6 +34,7 @@ __all__ = [
     "Beat",
     "Command",
     "DrbgEngine",
+    "EccEngine",
     "Engine",
     "EntropySource",
     "Ghash",
@@ -42,12 +45,15 @@ __all__ = [
     "KeyBeat",
     "KeyReader",
     "Kind",
+    "MlKemEngine",
+    "Ntt",
     "Operation",
     "RngEngine",
     "Segment",
     "Sha2Engine",
     "Sha2Hash",
     "Sha3Engine",
+    "Sha3MlKemEngine",
     "Status",
     "Use",
     "beats",

@@ -2,6 +2,7 @@
 
 from cryptography.exceptions import InvalidSignature, InvalidTag
 
+from .curves import CurveKey, Points
 from .device import Device, connect
 from .errors import (
     DeviceBusy,
@@ -16,10 +17,12 @@ from .errors import (
     VaultFull,
 )
 from .hasher import Hasher
+from .kem import KemKey
 from .keys import Key
 from .randomness import Drbg
 
 __all__ = [
+    "CurveKey",
     "Device",
     "DeviceBusy",
     "DeviceError",
@@ -30,11 +33,13 @@ __all__ = [
     "Hasher",
     "InvalidSignature",
     "InvalidTag",
+    "KemKey",
     "Key",
     "KeyRefused",
     "NoiseFailure",
     "NotAllowed",
     "NotSupported",
+    "Points",
     "VaultFull",
     "connect",
 ]

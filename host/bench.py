@@ -8,13 +8,13 @@ from typing import Protocol, TypeVar
 from ..boards.tools import working
 from ..engines import Operation
 from ..engines.rng.operations import GENERATE, INSTANTIATE
-from ..soc import protocol
-from ..soc.protocol import Baseline, Request
+from ..soc.protocol import Baseline
+from . import bench_public_keys
 from .algorithms import OPERATIONS
 from .device import Device
-from .errors import DeviceFault
 from .jobs import in_order
-from .keys import kind_for
+from .kinds import kind_for
+from .measurement import Measurement, confirm, in_software
 
 BULK = 16 * 1024
 
@@ -38,6 +38,9 @@ class Workload:
     size: int = BULK
     key_size: int = 0
     aad_size: int = 0
+
+    def measure(self, device: Device, *, software: bool = True) -> Measurement:
+        return _measure(device, self, software)
 
 
 def _aes(bits: int, mode: str, target: float, *, backward: bool = False, **short: int) -> Workload:
@@ -74,27 +77,8 @@ WORKLOADS = (
     Workload("sha256-1024", _SHA256, Baseline.SHA256, 750, size=1024),
     Workload("hmac-sha256-1024", _HMAC, Baseline.HMAC_SHA256, 1000, size=1024, key_size=32),
     Workload("hash_drbg", GENERATE, Baseline.HASH_DRBG, 80, block=32, size=4096),
+    *bench_public_keys.WORKLOADS,
 )
-
-
-@dataclass(frozen=True)
-class Measurement:
-    name: str
-    bytes: int
-    cycles: int
-    software_cycles: int
-    block: int
-    target: float
-
-    @property
-    def rate(self) -> float:
-        """In the unit of the target."""
-        return self.cycles * self.block / self.bytes if self.block else self.cycles
-
-    def row(self) -> list[object]:
-        rate = f"{self.rate:.2f}" if self.block else ""
-        gain = f"{self.software_cycles / self.cycles:.0f}x"
-        return [self.name, self.bytes, self.cycles, rate, self.target, self.software_cycles, gain]
 
 
 def select(items: Sequence[T], wanted: Sequence[str]) -> Sequence[T]:
@@ -109,7 +93,7 @@ def select(items: Sequence[T], wanted: Sequence[str]) -> Sequence[T]:
     return list(chosen) or items
 
 
-def measure(device: Device, work: Workload, *, software: bool = True) -> Measurement:
+def _measure(device: Device, work: Workload, software: bool) -> Measurement:
     """Time ``work`` on random data, after one short run that warms the caches and the key."""
     session, operation = device.session, work.operation
     sealed = work.baseline in (Baseline.GCM, Baseline.CCM)
@@ -129,20 +113,17 @@ def measure(device: Device, work: Workload, *, software: bool = True) -> Measure
     )
     cycles, software_cycles = session.cycles, 0
     if software:
-        body = protocol.Software(
-            work.baseline, operation.name.endswith("decrypt"), len(secret), *sizes[1:3]
-        )
-        with session.call():
-            header, same = session.request(work.name, Request.SOFTWARE, body, secret, iv, aad, text)
-        if same != output:
-            raise DeviceFault(f"{work.name}: the engine and the plain C disagree")
-        software_cycles = header.cycles
+        backward = operation.name.endswith("decrypt")
+        same, software_cycles = in_software(device, work.baseline, backward, secret, iv, aad, text)
+        confirm(work.name, same == output)
     return Measurement(work.name, size, cycles, software_cycles, work.block, work.target)
 
 
-def run(device: Device, wanted: Sequence[Workload]) -> Iterator[Measurement]:
+def run(
+    device: Device, wanted: Sequence[Workload | bench_public_keys.PublicKeyWorkload]
+) -> Iterator[Measurement]:
     """Time those of ``wanted`` that the device's profile has, which must be at least one."""
     for work in [w for w in wanted if device.session.supports(w.operation)] or wanted:
         with working(f"Timing {work.name}"):
-            measurement = measure(device, work)
+            measurement = work.measure(device)
         yield measurement

@@ -18,6 +18,7 @@ from .algorithms import HASHES, find
 from .device import Device, connect
 from .errors import DeviceError
 from .export_commands import export_command
+from .measurement import HEADINGS
 from .randomness import COUNT_LIMIT
 from .terminal import StepHandler, complain, output_file, print_table, progress_bar
 
@@ -25,7 +26,7 @@ _device_option = click.option(
     "--device", help="sim, sim:FOLDER, a serial port or a URL. [default: $CRYPTOTILE_DEVICE or sim]"
 )
 _profile_option = click.option(
-    "--profile", default="full", help="What the simulator builds: full, lite or file.py:NAME."
+    "--profile", default="full", help="What the simulator builds: a name, or file.py:NAME."
 )
 
 
@@ -38,6 +39,10 @@ def cli() -> None:
 cli.add_command(export_command)
 
 
+def _speed(size: int, each_second: float) -> str:
+    return f"{8 * size * each_second / 1e6:,.0f} Mbit/s" if size else f"{each_second:,.0f} a second"
+
+
 @cli.command("demo")
 @_device_option
 @_profile_option
@@ -45,10 +50,10 @@ def demo_command(device: str | None, profile: str) -> None:
     """Give each engine real work, and check it against cryptography."""
     with connect(device, profile=profile) as dev:
         rows = [
-            (name, "ok", demo.SIZE, cycles, round(8 * demo.SIZE * dev.clock_hz / cycles / 1e6))
-            for name, cycles in demo.run(dev)
+            (name, "ok", size or "", cycles, _speed(size, dev.clock_hz / cycles))
+            for name, size, cycles in demo.run(dev)
         ]
-        speed = f"Mbit/s at {dev.clock_hz / 1e6:g} MHz"
+        speed = f"at {dev.clock_hz / 1e6:g} MHz"
     print_table([f"work on {dev.name}", "check", "bytes", "cycles", speed], rows, words=2)
 
 
@@ -64,7 +69,7 @@ def boards_command() -> None:
 
 @cli.command("build")
 @click.option("--board", required=True, help="One of those that 'cryptotile boards' lists.")
-@click.option("--profile", help="full, lite or file.py:NAME. [default: the largest that fits]")
+@click.option("--profile", help="A name, or file.py:NAME. [default: the board's first]")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="build")
 @click.option("--program", is_flag=True, help="Then load it with openFPGALoader.")
 @click.option("--debug", is_flag=True, help="Allow raw noise to be captured.")
@@ -160,7 +165,7 @@ def bench_command(
         with connect(device, profile=profile) as dev:
             measured = list(bench.run(dev, wanted))
         records = [asdict(item) for item in measured]
-        headings = ["work", "bytes", "cycles", "per block", "target", "plain C", "gain"]
+        headings = HEADINGS
         rows = [item.row() for item in measured]
     if as_json:
         click.echo(json.dumps(records, indent=2))

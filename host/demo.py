@@ -8,6 +8,7 @@ from itertools import chain
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import cmac, hashes, hmac
+from cryptography.hazmat.primitives.asymmetric import ec, mlkem
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM, AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
@@ -77,12 +78,44 @@ def _random_tasks(device: Device) -> Iterator[Task]:
     yield "AES-128-GCM with a key made inside", round_trip, bytes(SIZE)
 
 
-def run(device: Device) -> Iterator[tuple[str, int]]:
-    """Yield the name and cycles of each task on ``SIZE`` bytes that the device's profile has."""
+def _public_key_tasks(device: Device) -> Iterator[Task]:
+    peer, ecdsa = ec.generate_private_key(ec.SECP256R1()), ec.ECDSA(hashes.SHA256())
+    ours, kem = ec.generate_private_key(ec.SECP256R1()), mlkem.MLKEM768PrivateKey.generate()
+    shared, ciphertext = kem.public_key().encapsulate()
+
+    def sign() -> bytes:
+        key = device.generate_key("p256")
+        key.public_key().verify(key.sign(shared, ecdsa), shared, ecdsa)
+        return b""
+
+    def verify() -> bytes:
+        device.verify(peer.public_key(), peer.sign(shared, ecdsa), shared, ecdsa)
+        return b""
+
+    def exchange() -> bytes:
+        return device.import_key("p256", ours).exchange(ec.ECDH(), peer.public_key())
+
+    def encapsulate() -> bytes:
+        secret, sent = device.encapsulate("mlkem768", kem.public_key())
+        return bytes([kem.decapsulate(sent) == secret])
+
+    def decapsulate() -> bytes:
+        return device.import_key("mlkem768", kem).decapsulate(ciphertext)
+
+    yield "P-256 sign with a key made inside", sign, b""
+    yield "P-256 verify", verify, b""
+    yield "P-256 ECDH", exchange, peer.exchange(ec.ECDH(), ours.public_key())
+    yield "ML-KEM-768 encapsulate", encapsulate, b"\1"
+    yield "ML-KEM-768 decapsulate", decapsulate, shared
+
+
+def run(device: Device) -> Iterator[tuple[str, int, int]]:
+    """Yield the name, any bytes of data, and the cycles of each task that the profile has."""
     data = os.urandom(SIZE)
-    tasks = _aes_tasks(device, data), _hash_tasks(device, data), _random_tasks(device)
-    for name, work, expected in chain(*tasks):
-        with suppress(NotSupported):
-            if work() != expected:
-                raise DeviceFault(f"{name}: the device and cryptography disagree")
-            yield name, device.cycles
+    bulk = chain(_aes_tasks(device, data), _hash_tasks(device, data), _random_tasks(device))
+    for size, tasks in ((SIZE, bulk), (0, _public_key_tasks(device))):
+        for name, work, expected in tasks:
+            with suppress(NotSupported):
+                if work() != expected:
+                    raise DeviceFault(f"{name}: the device and cryptography disagree")
+                yield name, size, device.cycles

@@ -1,19 +1,27 @@
 """The device API."""
 
 import os
-from collections.abc import Iterable
 from typing import Any, Self
 
 from ..boards.simulated import Noise
+from ..models.curves import CURVES
+from ..models.mlkem import PARAMETERS
 from ..soc import protocol
 from ..soc.profiles import SystemProfile, find_profile
 from ..tile.clock_manager import DIVISORS, SKIPS
-from . import keys, randomness
+from . import curves, ecies, kem, randomness
 from .algorithms import OPERATIONS, find
-from .arguments import as_bytes
-from .hasher import Hasher
+from .arguments import as_bytes, check_size
+from .hasher import Hasher, hash_whole
+from .keys import Key
+from .kinds import KINDS, Description, Uses, describe, whole_bytes
 from .ports import Port, SerialPort, SimulatedPort
 from .session import Session
+
+_PAIRS = {
+    **dict.fromkeys(CURVES, (curves.CurveKey, curves.scalar_of)),
+    **dict.fromkeys(PARAMETERS, (kem.KemKey, kem.seed_of)),
+}
 
 
 class Device:
@@ -70,39 +78,79 @@ class Device:
         function: Any = b"",
         custom: Any = b"",
     ) -> bytes:
-        hasher = self.hasher(algorithm, function=function, custom=custom)
-        hasher.output_length(length)
-        with self.session.call():
-            hasher.update(data)
-            return hasher.digest(length)
+        return hash_whole(self.session, algorithm, data, length, function, custom)
 
     def import_key(
         self,
         kind: str,
         secret: Any,
         *,
-        uses: str | Iterable[str] | None = None,
+        uses: Uses = None,
         derives: str | None = None,
         derived_bits: int | None = None,
-        derived_uses: str | Iterable[str] | None = None,
-    ) -> keys.Key:
-        """Put a key into the vault. ``uses`` narrows it; the rest fix an HKDF key's children."""
-        children = derives, derived_bits, derived_uses
-        return keys.make_key(self.session, kind, as_bytes("the key", secret), uses, *children)
+        derived_uses: Uses = None,
+    ) -> Any:
+        """Put a key into the vault. ``uses`` narrows it; the rest fix what it derives.
+
+        Return a ``CurveKey``, a ``KemKey`` or, for the other kinds, a ``Key``.
+        """
+        new = describe(kind, uses, derives, derived_bits, derived_uses)
+        pair, read = _PAIRS.get(new.kind, (None, None))
+        secret = read(secret, new.kind) if read else as_bytes("the key", secret)
+        article = "a" if new.kind in CURVES else "an"
+        check_size(f"{article} {new.kind} key", len(secret), KINDS[new.kind].lengths)
+        return pair(self.session, new, secret) if pair else self._plain_key(new, secret)
 
     def generate_key(
         self,
         kind: str,
         bits: int = 256,
         *,
-        uses: str | Iterable[str] | None = None,
+        uses: Uses = None,
         derives: str | None = None,
         derived_bits: int | None = None,
-        derived_uses: str | Iterable[str] | None = None,
-    ) -> keys.Key:
-        """Make a key that is never outside the vault. The options are those of ``import_key``."""
+        derived_uses: Uses = None,
+    ) -> Any:
+        """Make a key that is never outside the vault. The options are those of ``import_key``.
+
+        A curve or ML-KEM has one size of key, and ignores ``bits``.
+        """
+        new = describe(kind, uses, derives, derived_bits, derived_uses)
+        if new.kind in _PAIRS:
+            return _PAIRS[new.kind][0](self.session, new, None)
+        length = whole_bytes(f"a new {new.kind} key", bits, KINDS[new.kind].lengths)
+        return self._plain_key(new, length)
+
+    def _plain_key(self, new: Description, secret: Any) -> Key:
+        return Key(self.session, new.kind, self.session.make_key(new.record, secret), new.derives)
+
+    def verify(self, public_key: Any, signature: Any, data: Any, algorithm: Any) -> None:
+        """Raise ``InvalidSignature`` unless the DER ``signature`` is right under ``ec.ECDSA``."""
+        curves.verify(self.session, public_key, signature, data, algorithm)
+
+    def points(self, curve: str) -> curves.Points:
+        return curves.Points(self.session, curve)
+
+    def ecies_encrypt(self, public_key: Any, data: Any, *, info: Any = b"") -> bytes:
+        return ecies.encrypt(self.session, public_key, data, info)
+
+    def ecies_decrypt(self, key: curves.CurveKey, message: Any, *, info: Any = b"") -> bytes:
+        """``key`` must have been made with ``derives``. A wrong tag raises ``InvalidTag``."""
+        return ecies.decrypt(self.session, key, message, info)
+
+    def encapsulate(
+        self,
+        kind: str,
+        public_key: Any,
+        *,
+        derives: str | None = None,
+        derived_bits: int | None = None,
+        derived_uses: Uses = None,
+    ) -> tuple[Any, bytes]:
+        """Return the shared secret and its ciphertext. With ``derives`` that is an ``hkdf`` key."""
         children = derives, derived_bits, derived_uses
-        return keys.make_key(self.session, kind, bits, uses, *children)
+        into = None if children == (None, None, None) else describe("hkdf", None, *children)
+        return kem.encapsulate(self.session, kind, public_key, into)
 
     def random(self, count: int, *, additional: Any = b"", reseed: bool = False) -> bytes:
         """With ``reseed`` the DRBG first takes fresh noise, which is prediction resistance."""

@@ -46,6 +46,14 @@ class NoiseFailure(DeviceFault):
     """The noise source failed a health test. Nothing random comes until the device is reset."""
 
 
+class BadPublicKey(ValueError):
+    """The engine's own check of a point or an ML-KEM key has failed."""
+
+
+class BadScalar(ValueError):
+    """The engine's own check of a private key has failed."""
+
+
 class Mismatch(Exception):
     """A tag is wrong. Callers get ``cryptography``'s exception for their kind of tag."""
 
@@ -64,6 +72,11 @@ _MEANINGS: dict[object, tuple[type[Exception], str]] = {
     Status.LENGTH_MISMATCH: (ValueError, "the data differs from its declared length"),
     Status.TOO_LITTLE_ENTROPY: (ValueError, "too little entropy"),
     Status.NOISE_FAILED: (NoiseFailure, "the noise source has failed a health test"),
+    Status.BAD_PUBLIC_KEY: (
+        BadPublicKey,
+        "the public key is invalid: it is off the curve, or a coefficient is 3329 or more",
+    ),
+    Status.BAD_SCALAR: (BadScalar, "the private key is 0, or not below the curve's order"),
     Refusal.NO_RANDOM: (DeviceFault, "the DRBG has failed, or was stopped"),
     Refusal.ENGINE_DISABLED: (NotAllowed, "its engine is disabled"),
     Refusal.FORBIDDEN: (NotAllowed, "the tile's settings forbid it"),

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ..boards import export
-from ..engines import AesEngine, Engine, RngEngine, Sha2Engine, Sha3Engine
+from ..engines import AesEngine, EccEngine, Engine, MlKemEngine, RngEngine, Sha2Engine, Sha3Engine
 from ..soc.profiles import find_profile
 from .terminal import output_file
 
@@ -17,6 +17,8 @@ _ENGINES: dict[str, Callable[..., Engine]] = {
     "aes": AesEngine,
     "sha2": Sha2Engine,
     "sha3": Sha3Engine,
+    "ecc": EccEngine,
+    "mlkem": MlKemEngine,
     "rng": RngEngine,
 }
 _COMMON: list[click.Parameter] = [
@@ -56,11 +58,12 @@ def _export_engine(name: str, out: Path, prefix: str, **parameters: Any) -> None
 
 
 for _name, _make in _ENGINES.items():
+    _parameters = inspect.signature(_make).parameters.values()
     export_command.add_command(
         click.Command(
             _name,
             callback=partial(_export_engine, _name),
-            params=[*_COMMON, *map(_option, inspect.signature(_make).parameters.values())],
+            params=[*_COMMON, *(_option(p) for p in _parameters if not callable(p.default))],
             help=f"Write {_name}.v, with AXI-Stream ports.",
         )
     )

@@ -80,3 +80,18 @@ class Hasher:
         twin = copy.copy(self)
         twin._pending = self._pending.copy()
         return twin
+
+
+def hash_whole(
+    session: Session,
+    algorithm: str,
+    data: Any,
+    length: int | None,
+    function: Any = b"",
+    custom: Any = b"",
+) -> bytes:
+    hasher = Hasher(session, algorithm, function, custom)
+    hasher.output_length(length)
+    with session.call():
+        hasher.update(data)
+        return hasher.digest(length)

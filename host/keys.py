@@ -1,107 +1,28 @@
 """Keys in the vault, and what can be done with them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, Self
 
 from cryptography.exceptions import InvalidSignature, InvalidTag
 
-from ..engines import Kind, Operation, Use
+from ..engines import Operation
 from ..engines.aes import MODES
 from ..engines.mac import SHORTEST_TAG, STRING_LIMIT
-from ..engines.shape import KEY_LIMIT
-from ..models import aes, aes_modes
-from ..soc import protocol
+from ..models import aes_modes
 from .algorithms import CIPHERS, DIGEST_SIZES, HKDFS, MACS, find
 from .arguments import as_bytes, check_size, optional_bytes
 from .errors import Mismatch
 from .jobs import Data, in_order
+from .kinds import kind_for
 from .session import Session, Slot
 
 KMAC_LIMIT = 8192
 """The longest KMAC tag, which must fit in one frame."""
-SHORTEST_KEY = 14
-"""Of those that are generated or derived: 112 bits, as in SP 800-131A."""
-_CRYPT, _MAC = Use.ENCRYPT | Use.DECRYPT, Use.SIGN | Use.VERIFY
-_USES = {str(use.name).lower(): use for use in _CRYPT | _MAC | Use.DERIVE} | {"mac": _MAC}
-
-
-@dataclass(frozen=True)
-class KeyKind:
-    number: Kind
-    lengths: Sequence[int]
-    uses: Use
-    usual_length: int = 32
-
-
-KINDS = {
-    "aes": KeyKind(Kind.AES, aes.KEY_LENGTHS, _CRYPT | _MAC),
-    "aes-xts": KeyKind(Kind.AES_XTS, (32, 64), _CRYPT, usual_length=64),
-    "hmac": KeyKind(Kind.HMAC, range(KEY_LIMIT + 1), _MAC),
-    "hkdf": KeyKind(Kind.HKDF, range(KEY_LIMIT + 1), Use.DERIVE),
-    "kmac": KeyKind(Kind.KMAC, range(KEY_LIMIT + 1), _MAC),
-}
-_CHILD_KINDS = {name: kind for name, kind in KINDS.items() if name != "hkdf"}
 _IV_LENGTHS: dict[str, Sequence[int]] = {
     "ecb": [0],
     "gcm": range(1, 2**32),
     "ccm": aes_modes.CCM_NONCE_LENGTHS,
 }
-
-
-def kind_for(operation: Operation) -> str:
-    return next(name for name, kind in KINDS.items() if kind.number == operation.keys[0].kind)
-
-
-def _uses(name: str, kind: KeyKind, asked: str | Iterable[str] | None) -> Use:
-    if asked is None:
-        return kind.uses
-    allowed = {word: use for word, use in _USES.items() if use in kind.uses}
-    uses = Use(0)
-    for word in [asked] if isinstance(asked, str) else asked:
-        uses |= find(f"use of {name} keys", word, allowed)[1]
-    if not uses:
-        raise ValueError("a key needs at least one use")
-    return uses
-
-
-def _whole_bytes(what: str, bits: Any, lengths: Sequence[int]) -> int:
-    """Nobody who asks for a key in bits wants one that can be guessed."""
-    allowed = [8 * length for length in lengths if length >= SHORTEST_KEY]
-    if isinstance(lengths, range):
-        allowed = range(allowed[0], allowed[-1] + 1, 8)
-    check_size(what, bits, allowed, "bits")
-    return bits // 8
-
-
-def make_key(
-    session: Session,
-    kind: str,
-    secret: memoryview | int,
-    uses: str | Iterable[str] | None,
-    derives: str | None,
-    derived_bits: int | None,
-    derived_uses: str | Iterable[str] | None,
-) -> "Key":
-    """Import ``secret``, or generate one of so many bits."""
-    name, found = find("kind of key", kind, KINDS)
-    if isinstance(secret, memoryview):
-        check_size(f"an {name} key", len(secret), found.lengths)
-    else:
-        secret = _whole_bytes(f"a new {name} key", secret, found.lengths)
-    description = protocol.Import(found.number, _uses(name, found, uses))
-    if found.uses != Use.DERIVE:
-        if (derives, derived_bits, derived_uses) != (None, None, None):
-            raise ValueError(f"{name} keys derive nothing")
-        return Key(session, name, session.make_key(description, secret))
-    if derives is None:
-        raise ValueError(f"{name} keys need derives=, one of {', '.join(_CHILD_KINDS)}")
-    derives, child = find("kind of derived key", derives, _CHILD_KINDS)
-    bits = 8 * child.usual_length if derived_bits is None else derived_bits
-    length = _whole_bytes(f"a derived {derives} key", bits, child.lengths)
-    child_uses = _uses(derives, child, derived_uses)
-    description = protocol.Import(found.number, Use.DERIVE, child.number, child_uses, length)
-    return Key(session, name, session.make_key(description, secret), derives)
 
 
 class Key:

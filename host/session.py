@@ -158,6 +158,7 @@ class Session:
         slots: Sequence[Slot] = (),
         length: int = 0,
         skip: int = 0,
+        chosen: protocol.Import | None = None,
     ) -> tuple[bytes, Context]:
         """Return the output, and the context if the part pauses, or else any new key's handle."""
         sources = [context, *part.segments] if isinstance(context, bytes) else part.segments
@@ -179,7 +180,8 @@ class Session:
             skip=skip,
         )
         lengths = struct.pack(f"<{len(sizes)}I", *sizes)
-        header, output = self.request(operation.name, Request.RUN, body, lengths, *sources)
+        request = (Request.RUN_CHOOSING, chosen) if chosen else (Request.RUN,)
+        header, output = self.request(operation.name, *request, body, lengths, *sources)
         if part.pause and not operation.keys:
             return output[: -operation.context_size], output[-operation.context_size :]
         return output, header.made
@@ -190,17 +192,18 @@ class Session:
         segments: Sequence[Data],
         slots: Sequence[Slot] = (),
         length: int = 0,
+        chosen: protocol.Import | None = None,
     ) -> tuple[bytes, Slot | None]:
         """Run a whole job, in as many parts as it needs. Return its output and any new key.
 
-        Nothing is returned before the verdict.
+        Nothing is returned before the verdict. ``chosen`` describes a key that is ``CHOSEN``.
         """
         with self.call():
             self.require(operation)
             outputs, context = list[bytes](), None
             cuts = fitting_cuts(operation, [len(segment) for segment in segments], self.room)
             for part in split([memoryview(segment) for segment in segments], cuts):
-                output, context = self.run_part(operation, part, context, slots, length)
+                output, context = self.run_part(operation, part, context, slots, length, 0, chosen)
                 outputs.append(output)
             made = self.claim(context) if operation.makes and isinstance(context, int) else None
             return b"".join(outputs), made

@@ -1,6 +1,6 @@
 """The system around the tile: CPU, memories, link and firmware."""
 
-from .profiles import FULL, LITE, PROFILES, SystemProfile
+from .profiles import CURVES, FULL, LATTICE, LITE, PROFILES, SYMMETRIC, SystemProfile
 from .system import System
 
-__all__ = ["FULL", "LITE", "PROFILES", "System", "SystemProfile"]
+__all__ = ["CURVES", "FULL", "LATTICE", "LITE", "PROFILES", "SYMMETRIC", "System", "SystemProfile"]

@@ -37,6 +37,8 @@ class Request(enum.IntEnum):
     """``Clock``."""
     INSECURE_RANDOM = 9
     """Answered by a word of the light generator, as ``made``."""
+    RUN_CHOOSING = 10
+    """``Import``, for the key of the job's length that it makes, then all of ``RUN``."""
 
 
 class FirmwareError(enum.IntEnum):
@@ -157,7 +159,8 @@ class MonteCarlo(Record):
 @dataclass(frozen=True)
 class Software(Record):
     algorithm: int
-    decrypt: int
+    variant: int
+    """In AES, 1 to decrypt. Otherwise the curve or set."""
     key_size: int
     iv_size: int
     aad_size: int
@@ -178,3 +181,9 @@ class Baseline(enum.IntEnum):
     SHA3_256 = 11
     HMAC_SHA256 = 12
     HASH_DRBG = 13
+    ECDH = 14
+    ECDSA_SIGN = 15
+    ECDSA_VERIFY = 16
+    MLKEM_KEYGEN = 17
+    MLKEM_ENCAPS = 18
+    MLKEM_DECAPS = 19

@@ -235,10 +235,12 @@ async def a_data_port_serves_its_job_alone(dut):
     tile, job = await Tile.start(dut), cases()[-1].job
     port = tile.data["sha2"]
     assert (await port.write(0, bytes(16), **PRIVILEGED)).resp == AxiResp.SLVERR  # No job.
+    assert await tile.errors() == [(Refusal.FORBIDDEN, Privilege.SUPERVISOR)]
     await tile.launch(job, direct=1)
+    await tile.errors()
     for refused in (port.write(0, bytes(16)), port.read(0, 16), port.write(1, b"x", **PRIVILEGED)):
         assert (await refused).resp == AxiResp.SLVERR
-    assert len(await tile.errors()) == 4
+    assert len(await tile.errors()) == 3
     await port.write(0, bytes(64), **PRIVILEGED)
     await port.write(PAUSE_SEGMENT, b"\0", **PRIVILEGED)
     assert (await port.read(0, 16, **PRIVILEGED)).data.strip(b"\0")

@@ -1,9 +1,11 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from cryptography import x509
 
 from cryptotile.boards import tools
 
@@ -27,6 +29,19 @@ def test_an_engine_of_ones_own_in_a_socket():
 
 def test_the_pmp_and_the_tile_confine_user_mode():
     assert [line[:4] for line in run("user_mode.py").stdout.splitlines()] == 5 * ["yes:"]
+
+
+def test_hybrid_agreement():
+    assert run("hybrid_agreement.py").stdout == "safe from both\n"
+
+
+def test_openssl_accepts_a_certificate_from_the_tile(tmp_path):
+    (pem := tmp_path / "certificate.pem").write_text(run("certificate.py").stdout)
+    certificate = x509.load_pem_x509_certificate(pem.read_bytes())
+    certificate.verify_directly_issued_by(certificate)
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    subprocess.run(["openssl", "verify", "-check_ss_sig", "-CAfile", pem, pem], check=True)
 
 
 @pytest.mark.slow

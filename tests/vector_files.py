@@ -34,4 +34,8 @@ def _found(root, patterns):
     return [pytest.param(path, id=str(path.relative_to(root))) for path in chain(*groups)]
 
 
+PUBLIC_KEY_FILES = _found(
+    PACKAGE / "asymmetric",
+    ["ECDSA/FIPS_186-?/*.rsp", "ECDSA/FIPS_186-?/SigGen.txt", "ECDH/*.fax", "MLKEM/*.rsp"],
+) + _found(SHARED, ["acvp/DetECDSA*", "acvp/ML-KEM*", "cavp/KAS_ECC*", "examples/KS_ECC_MQV*"])
 FILES = _found(PACKAGE, _IN_PACKAGE) + _found(SHARED, _IN_SHARED)

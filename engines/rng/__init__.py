@@ -3,8 +3,8 @@
 from .engine import DrbgEngine
 from .entropy import EntropySource, HealthTests
 from .insecure import InsecureGenerator
-from .seeded import RngEngine
 from .operations import OPERATIONS
+from .seeded import RngEngine
 
 __all__ = [
     "OPERATIONS",

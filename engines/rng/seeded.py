@@ -9,7 +9,6 @@ from amaranth.lib.wiring import In, Out
 from ..shape import Engine
 from .engine import DrbgEngine
 from .entropy import EntropySource
-from .operations import RAW_NOISE
 
 
 def seed_from(m: Module, noise: Any, drbg: Any, source: EntropySource) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..jobs import Job
-from . import cases
+from . import cases, public_keys
 from .cases import Case, NotApplicable, Test, Unusable, VectorError, leading, whole_bytes
 
 Fields = dict[str, Any]
@@ -146,6 +146,23 @@ def _test(f: Fields) -> Test:
     raise Unusable(f"{f['algorithm']} {mode}".strip() + " is not implemented")
 
 
+_NAMES = {"message": "msg", "hashAlg": "hash", "parameterSet": "set"}
+_NAMES |= {"publicServerX": "qcavsx", "publicServerY": "qcavsy", "privateIut": "diut"}
+
+
+def _tests(f: Fields) -> list[Test]:
+    algorithm = f["algorithm"].upper()
+    if algorithm not in ("ECDSA", "DETECDSA", "KAS-ECC", "ML-KEM"):
+        return [_test(f)]
+    if f.get("componentTest") or f.get("conformance"):
+        raise Unusable("signatures over a given or randomised digest")
+    values = {_NAMES.get(n, n.lower()): value for n, value in f.items() if isinstance(value, str)}
+    values["result"] = "P" if f.get("testPassed", True) else "F"
+    if algorithm == "ML-KEM":
+        return public_keys.of_mlkem(values)
+    return public_keys.on_curve(values | ({"ziut": f["z"]} if "diut" in values else {}))
+
+
 def _each_test(vector_set: Fields) -> Iterator[Fields]:
     try:
         for group in vector_set["testGroups"]:
@@ -167,7 +184,7 @@ def read(sets: list[Fields], answers: list[Fields]) -> Iterator[Case]:
             # Each checkpoint of AES's Monte Carlo test has all that it needs.
             is_aes_chain = "AES" in f["algorithm"] and f.get("testType") == "MCT"
             for checkpoint in f["resultsArray"] if is_aes_chain else [Fields()]:
-                yield Case(place, _test(f | checkpoint))
+                yield from (Case(place, test) for test in _tests(f | checkpoint))
         except Unusable as reason:
             yield Case(place, NotApplicable(str(reason)))
         except KeyError as name:

@@ -26,6 +26,8 @@ class KnownAnswer:
     expected: bytes | None
     differs: bool = False
     """The file gives a wrong answer, which must not come out."""
+    drawn: bytes = b""
+    """The nonce or message that the engine must draw for it, which only a bare one can be given."""
 
     def accepts(self, answer: bytes | None) -> bool:
         return (answer == self.expected) != self.differs

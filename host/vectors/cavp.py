@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from ...models.hmac import HASHES
-from . import cases
+from . import cases, public_keys
 from .cases import Case, NotApplicable, Test, Unusable, VectorError, leading, whole_bytes
 
 
@@ -44,12 +43,15 @@ class _Record:
 
 
 _STARTS = ("count", "len")
+_CURVE = re.compile(r"(?:curve selected: *)?([pkb]-\d+)")
+_PARAMETER_SET = re.compile(r"(e[a-e])(?: - .*)?")
 
 
-def _records(text: str) -> Iterator[_Record]:
-    """A case starts at ``Count`` or ``Len``, and also has the values given before its section's
+def _records(text: str, starts: tuple[str, ...]) -> Iterator[_Record]:
+    """A case starts at one of ``starts``, and also has the values given before its section's
     first case. A section in brackets ends it."""
     shared, current = _Record(0), None
+    parameter_set, curves = "", dict[str, str]()  # Files of key agreement name curves at the top.
     for number, raw in enumerate(text.splitlines(), 1):
         line = raw.strip()
         if not line or line.startswith("#"):
@@ -60,15 +62,21 @@ def _records(text: str) -> Iterator[_Record]:
                 raise VectorError(f"line {number}: expected 'name = value', not {line[:40]!r}")
             name, _, value = (part.strip() for part in item.partition("="))
             name = name.lower()
-            if current and (in_brackets or name in _STARTS):
+            if current and (in_brackets or name in starts):
                 yield current
                 current = None
-            if name in _STARTS and not in_brackets:
+            if name in starts and not in_brackets:
                 current = _Record(number, dict(shared.values), dict(shared.lines))
             if name in ("encrypt", "decrypt"):
                 name, value = "direction", name
             if in_brackets and name.startswith("sha-"):
                 name, value = "hash", name
+            if in_brackets and (found := _PARAMETER_SET.fullmatch(name)):
+                parameter_set = found[1]
+                name, value = "curve", curves.get(parameter_set, "")
+            elif in_brackets and (found := _CURVE.fullmatch(name)):
+                name, value = "curve", found[1]
+                curves[parameter_set] = value
             record = current or shared
             if current and current.lines.get(name, 0) > current.line:
                 current.earlier.append(_Record(number, dict(current.values), dict(current.lines)))
@@ -78,6 +86,8 @@ def _records(text: str) -> Iterator[_Record]:
 
 
 _ALGORITHMS = {
+    r"ml-?kem": "mlkem",
+    r"ecdsa|sig(gen|ver)|key ?pair|pkv|kas|mqv|cdh": "curves",
     "hash_drbg": "drbg",
     "xts": "xts",
     "ccm|^(dvpt|vadt|vnt|vpt|vtt)": "ccm",
@@ -85,7 +95,7 @@ _ALGORITHMS = {
     "cmac|800-38b": "cmac",
     "hkdf": "hkdf",
     "hmac(?!_drbg)": "hmac",
-    "drbg|ecdsa|siggen|sigver|keypair|pkv|kas|mqv|cdh|kdf|cfb[18](?!28)": "",
+    "drbg|kdf|cfb[18](?!28)": "",
     "cfb128": "cfb",
     "ecb": "ecb",
     "cbc": "cbc",
@@ -175,6 +185,21 @@ def _test(r: _Record, algorithm: str, title: str) -> Test:
             return cases.chained_cipher(known) if "mct" in title else known
 
 
+_MLKEM_NAMES = {"msg": "m", "pk": "ek", "ct": "c", "ss": "k", "ct_n": "c_n", "ss_n": "k_n"}
+
+
+def _tests(r: _Record, algorithm: str, title: str) -> list[Test]:
+    if algorithm == "curves":
+        if "curve" not in r:
+            raise Unusable("the algorithm is not implemented")
+        return public_keys.on_curve(r.values)
+    if algorithm == "mlkem":
+        size = re.search(r"kem\D?(\d+)", title)
+        values = {_MLKEM_NAMES.get(name, name): value for name, value in r.values.items()}
+        return public_keys.of_mlkem(values | {"set": f"ML-KEM-{size[1] if size else '?'}"})
+    return [_test(r, algorithm, title)]
+
+
 def _chain(records: list[_Record], title: str) -> Test:
     name, first = _hash_in(title), records[0]
     if not name.startswith("shake"):
@@ -186,19 +211,17 @@ def _chain(records: list[_Record], title: str) -> Test:
 
 def read(text: str, file_name: str) -> Iterator[Case]:
     algorithm, title = _identify(text, file_name)
-    records = list(_records(text))
-    if not algorithm and not records:  # Public-key files do not number their cases.
-        lines = enumerate(pairwise(["", *map(str.strip, text.splitlines())]), 1)
-        records = [
-            _Record(n) for n, (above, line) in lines if not above and re.match(r"\w+ =", line)
-        ]
+    records = list(_records(text, _STARTS))
+    if algorithm in ("", "curves") and not records:  # These files do not number their cases.
+        first = re.search(r"(?im)^\s*(?!n\b)(\w+)\s*=", text)
+        records = list(_records(text, (first[1].lower(),))) if first else []
     is_chain = algorithm == "hash" and "monte" in title
     for record in records[:1] if is_chain else records:
         place = f"line {record.line}"
         try:
-            test = _chain(records, title) if is_chain else _test(record, algorithm, title)
+            tests = [_chain(records, title)] if is_chain else _tests(record, algorithm, title)
         except Unusable as reason:
-            test = NotApplicable(str(reason))
+            tests = [NotApplicable(str(reason))]
         except VectorError as error:
             raise VectorError(f"{place}: {error}") from None
-        yield Case(place, test)
+        yield from (Case(place, test) for test in tests)

@@ -11,11 +11,11 @@ from ...engines.mac import STRING_LIMIT
 from ...engines.shape import KEY_LIMIT
 from ...soc import protocol
 from ...tile.socket_registers import engine_id
-from ..algorithms import DIGEST_SIZES
+from ..algorithms import DIGEST_SIZES, HASHES
 from ..device import Device
-from ..errors import Mismatch
-from ..jobs import Job
-from ..keys import KMAC_LIMIT, Key, kind_for
+from ..errors import BadPublicKey, BadScalar, Mismatch
+from ..keys import KMAC_LIMIT, Key
+from ..kinds import KINDS, kind_for
 from .cases import Case, DrbgRun, KnownAnswer, MonteCarlo, NotApplicable
 
 
@@ -35,8 +35,11 @@ class Tally:
         return f"{self.passed} passed, {failed} failed, {skipped} not applicable"
 
 
-def _obstacle(device: Device, job: Job) -> str:
+def _obstacle(device: Device, test: KnownAnswer | MonteCarlo | DrbgRun) -> str:
+    job = test.job
     op, named = job.operation, job.named
+    if isinstance(test, KnownAnswer) and test.drawn:
+        return "software cannot choose what the tile draws"
     if not device.session.supports(op):
         return f"the profile lacks {op.name}"
     if any(len(key) > KEY_LIMIT for key in job.keys) or (op.makes and job.length > KEY_LIMIT):
@@ -52,15 +55,20 @@ def _obstacle(device: Device, job: Job) -> str:
 
 def _known_answer(device: Device, test: KnownAnswer, keys: list[Key]) -> bool:
     job = test.job
-    if not keys:
+    if job.operation.name in HASHES:
         named = job.named
         strings = {name: named.get(name, b"") for name in ("function", "custom")}
         return test.accepts(
             device.hash(job.operation.name, named["text"], job.length or None, **strings)
         )
+    slots = [key.slot for key in keys]
     try:
-        output, made = device.session.run(job.operation, job.segments, [keys[0].slot], job.length)
-    except Mismatch:
+        output, made = device.session.run(job.operation, job.segments, slots, job.length)
+    except (Mismatch, BadPublicKey, BadScalar):
+        return test.accepts(None)
+    except ValueError:
+        if "ek" not in job.named:  # Only an ML-KEM key is ever meant to have a wrong length.
+            raise
         return test.accepts(None)
     if made is None:
         return test.accepts(output)
@@ -108,6 +116,9 @@ def _passes(device: Device, test: KnownAnswer | MonteCarlo | DrbgRun) -> bool:
             if job.operation.makes:  # Some vectors derive shorter keys than ``import_key`` allows.
                 parent = protocol.Import(Kind.HKDF, Use.DERIVE, Kind.HMAC, Use.SIGN, job.length)
                 key = Key(device.session, kind, device.session.make_key(parent, secret))
+            elif KINDS[kind].deriving:  # ``import_key`` would refuse a bad scalar, and take longer.
+                own = protocol.Import(KINDS[kind].number, Use.DECRYPT)
+                key = Key(device.session, kind, device.session.make_key(own, secret))
             else:
                 key = device.import_key(kind, secret)
             keys.append(stack.enter_context(key))
@@ -123,7 +134,7 @@ def run(device: Device, cases: Iterable[Case]) -> Tally:
         test = case.test
         if isinstance(test, NotApplicable):
             tally.skipped[test.reason] += 1
-        elif reason := _obstacle(device, test.job):
+        elif reason := _obstacle(device, test):
             tally.skipped[reason] += 1
         else:
             try:

@@ -1,15 +1,15 @@
 """The firmware's sources."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import fields
 
-from ...models import aes, sha2, sha3
+from ...engines import CHOSEN
 from ...tile import driver
 from .. import protocol
 from ..link import CHECKSUM_SIZE
 from ..profiles import CLOCK_HZ
 from ..system import Address, Irq, System
+from . import tables
 
 _WORKING_RAM = 12 * 1024
 """For the stack and all data but the two frames."""
@@ -19,10 +19,6 @@ _RUNTIME = ("start.S", "user_mode.S", "runtime.c", "runtime.h", "link.ld")
 def _record(record: type[protocol.Record]) -> str:
     name = re.sub("(?<!^)(?=[A-Z])", "_", record.__name__).lower()
     return f"struct frame_{name} {{ uint32_t {', '.join(f.name for f in fields(record))}; }};"
-
-
-def _table(name: str, bits: int, values: Iterable[int]) -> str:
-    return f"static const uint{bits}_t {name}[] = {{{', '.join(map(hex, values))}}};"
 
 
 def runtime_sources(system: System) -> dict[str, str]:
@@ -46,7 +42,8 @@ def runtime_sources(system: System) -> dict[str, str]:
 
 def sources(system: System) -> dict[str, str]:
     """Return the firmware that serves the host."""
-    present = {op.name for engine in system.tile.engines for op in engine.operations}
+    table = [op for engine in system.tile.engines for op in engine.operations]
+    present = {op.name for op in table}
     header = driver.header(
         "protocol.h",
         [
@@ -60,21 +57,22 @@ def sources(system: System) -> dict[str, str]:
             driver.define(f"has_{name}", name in present)
             for name in ("aes_ecb_decrypt", "aes_cbc_decrypt", "sha512", "sha3_256")
         ],
+        [
+            driver.define(f"has_{name}", any(op.startswith(start) for op in present))
+            for name, start in (("curves", ("p256", "p384", "p521")), ("mlkem", "mlkem"))
+        ],
+        [
+            driver.define(
+                "has_chosen", any(op.makes == CHOSEN and op.engine != "rng" for op in table)
+            )
+        ],
         driver.constants("request_", protocol.Request),
         driver.constants("baseline_", protocol.Baseline),
         driver.constants("", protocol.FirmwareError),
         map(_record, protocol.Record.__subclasses__()),
     )
-    tables = driver.header(
-        "baseline_tables.h",
-        [
-            _table("SBOX", 8, aes.SBOX),
-            _table("SHA512_K", 64, sha2.COMPRESS_512.k),
-            _table("SHA512_INITIAL", 64, sha2.HASHES["sha512"].initial),
-            _table("KECCAK_RC", 64, sha3.RC),
-            _table("KECCAK_RHO", 8, sha3.RHO),
-            _table("KECCAK_PI", 8, sha3.PI),
-        ],
-    )
-    generated = {"protocol.h": header, "baseline_tables.h": tables}
+    generated = {
+        "protocol.h": header,
+        "baseline_tables.h": driver.header("baseline_tables.h", tables.lines()),
+    }
     return driver.written_sources(__name__) | runtime_sources(system) | generated

@@ -1,10 +1,22 @@
 #include "baseline.h"
 
-#include "cryptotile.h"
 #include "runtime.h"
 
-int baseline(struct reply *reply, const struct frame_software *body, struct rest rest) {
-    struct baseline_job job = {body->algorithm, body->decrypt, .out = reply->bytes};
+enum { LONGEST_KEY = 3168 }; /* ML-KEM's output, after which the reply has room to spare. */
+
+static size_t work(const struct baseline_job *job) {
+    if (job->algorithm < CRYPTOTILE_BASELINE_SHA256) return baseline_aes(job);
+    if (job->algorithm < CRYPTOTILE_BASELINE_ECDH) return baseline_hash(job);
+    if (job->algorithm < CRYPTOTILE_BASELINE_MLKEM_KEYGEN) {
+        return CRYPTOTILE_HAS_CURVES ? baseline_curve(job) : 0;
+    }
+    return CRYPTOTILE_HAS_MLKEM ? baseline_mlkem(job) : 0;
+}
+
+int baseline(const struct cryptotile *tile, struct reply *reply, const struct frame_software *body,
+             struct rest rest) {
+    struct baseline_job job = {body->algorithm, body->variant, .out = reply->bytes, .tile = tile};
+    job.scratch = (void *)freshly_cached(reply->bytes + LONGEST_KEY);
     struct bytes *parts[] = {&job.key, &job.iv, &job.aad};
     const uint32_t sizes[] = {body->key_size, body->iv_size, body->aad_size};
     if (rest.size + 64 > sizeof reply->bytes) return CRYPTOTILE_BAD_REQUEST;
@@ -17,7 +29,7 @@ int baseline(struct reply *reply, const struct frame_software *body, struct rest
     int is_aes = job.algorithm < CRYPTOTILE_BASELINE_SHA256;
     if (is_aes && !baseline_aes_prepare(&job)) return CRYPTOTILE_BAD_REQUEST;
     uint32_t started = cycle_count();
-    reply->header.produced = is_aes ? baseline_aes(&job) : baseline_hash(&job);
+    reply->header.produced = work(&job);
     reply->header.cycles = cycle_count() - started;
     return reply->header.produced ? CRYPTOTILE_OK : CRYPTOTILE_BAD_REQUEST;
 }

@@ -3,10 +3,12 @@
 #ifndef BASELINE_H
 #define BASELINE_H
 
+#include "cryptotile.h"
 #include "requests.h"
 
 /* Times the work alone: tables and key schedules are made before. */
-int baseline(struct reply *reply, const struct frame_software *body, struct rest rest);
+int baseline(const struct cryptotile *tile, struct reply *reply, const struct frame_software *body,
+             struct rest rest);
 
 struct bytes {
     const uint8_t *at;
@@ -14,15 +16,21 @@ struct bytes {
 };
 
 struct baseline_job {
-    uint32_t algorithm, decrypt;
+    uint32_t algorithm, variant;
     struct bytes key, iv, aad, text;
     uint8_t *out;
+    void *scratch; /* 6,528 bytes, for the public-key algorithms. */
+    const struct cryptotile *tile;
 };
 
 /* Each returns the bytes of output, or 0 if it cannot take the job. */
 size_t baseline_aes_prepare(const struct baseline_job *job);
 size_t baseline_aes(const struct baseline_job *job);
 size_t baseline_hash(const struct baseline_job *job);
+size_t baseline_curve(const struct baseline_job *job);
+size_t baseline_mlkem(const struct baseline_job *job);
+
+void keccak_f1600(uint64_t a[25]);
 
 static inline uint32_t load32(const uint8_t *p) {
     return (uint32_t)p[0] << 24 | p[1] << 16 | p[2] << 8 | p[3];

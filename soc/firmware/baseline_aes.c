@@ -134,10 +134,10 @@ static __attribute__((noinline)) block times_h(block x) {
 
 size_t baseline_aes_prepare(const struct baseline_job *job) {
     int xts = job->algorithm == CRYPTOTILE_BASELINE_XTS;
-    int inverse = job->decrypt && job->algorithm <= CRYPTOTILE_BASELINE_CBC;
+    int inverse = job->variant && job->algorithm <= CRYPTOTILE_BASELINE_CBC;
     size_t size = job->key.size >> xts;
     if (size != 16 && size != 24 && size != 32) return 0;
-    if (job->decrypt && job->algorithm > CRYPTOTILE_BASELINE_CFB) return 0;
+    if (job->variant && job->algorithm > CRYPTOTILE_BASELINE_CFB) return 0;
     make_tables(0);
     expand(&data_key, job->key.at, size / 4);
     if (xts) expand(&tweak_key, job->key.at + size, size / 4);
@@ -181,10 +181,10 @@ static __attribute__((noinline)) void run_blocks(const struct baseline_job *job,
     for (size_t n = 0; n < job->text.size; n += 16) {
         block in = load(job->text.at + n, job->text.size - n), out;
         switch (job->algorithm) {
-        case CRYPTOTILE_BASELINE_ECB: out = job->decrypt ? decrypt(in) : encrypt(in); break;
+        case CRYPTOTILE_BASELINE_ECB: out = job->variant ? decrypt(in) : encrypt(in); break;
         case CRYPTOTILE_BASELINE_CBC:
-            out = job->decrypt ? mix(decrypt(in), iv) : encrypt(mix(in, iv));
-            iv = job->decrypt ? in : out;
+            out = job->variant ? mix(decrypt(in), iv) : encrypt(mix(in, iv));
+            iv = job->variant ? in : out;
             break;
         case CRYPTOTILE_BASELINE_XTS:
             out = mix(encrypt(mix(in, iv)), iv), iv = next_tweak(iv);
@@ -192,7 +192,7 @@ static __attribute__((noinline)) void run_blocks(const struct baseline_job *job,
         default: {
             block stream = encrypt(iv);
             out = mix(in, stream);
-            if (job->algorithm == CRYPTOTILE_BASELINE_CFB) iv = job->decrypt ? in : out;
+            if (job->algorithm == CRYPTOTILE_BASELINE_CFB) iv = job->variant ? in : out;
             else if (job->algorithm == CRYPTOTILE_BASELINE_OFB) iv = stream;
             else
                 for (int k = 3; !++iv.w[k] && k;) k--;

@@ -98,7 +98,7 @@ static size_t hash_drbg(uint8_t *out, struct bytes state, size_t size) {
 
 static inline uint64_t rotate_left(uint64_t lane, int n) { return lane << n | lane >> (-n & 63); }
 
-static __attribute__((noinline)) void keccak_f1600(uint64_t a[25]) {
+__attribute__((noinline)) void keccak_f1600(uint64_t a[25]) {
     for (int round = 0; round < 24; round++) {
         uint64_t c[5], d[5], b[25];
         for (int x = 0; x < 5; x++) c[x] = a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20];

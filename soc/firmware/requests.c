@@ -59,7 +59,15 @@ static int set_clock(const struct frame_clock *body) {
     return error ? error : cryptotile_enable(&tile, body->engine, body->enabled);
 }
 
-static int run(struct reply *reply, const struct frame_run *body, struct rest rest) {
+static int run_choosing(struct cryptotile_job *job, const struct frame_import *chosen) {
+    struct cryptotile_key_spec spec = {chosen->kind, chosen->uses, job->length};
+    struct cryptotile_key_spec child = {chosen->child_kind, chosen->child_uses, chosen->child_length};
+    int error = cryptotile_choose_key(&tile, job->operation, &spec, &child);
+    return error ? error : cryptotile_run(&tile, job);
+}
+
+static int run(struct reply *reply, const struct frame_run *body, struct rest rest,
+               const struct frame_import *chosen) {
     /* The hardware reads as many sources as the operation has, so those not given are empty. */
     struct cryptotile_buffer sources[CRYPTOTILE_MAX_SOURCES] = {0};
     struct cryptotile_buffer destinations[CRYPTOTILE_REQUEST_LIMIT / sizeof reply->bytes + 2];
@@ -97,7 +105,8 @@ static int run(struct reply *reply, const struct frame_run *body, struct rest re
         .segment = body->segment,
         .context = body->context,
     };
-    int error = TIMED(reply, cryptotile_run(&tile, &job));
+    int error = CRYPTOTILE_HAS_CHOSEN && chosen ? TIMED(reply, run_choosing(&job, chosen))
+                                                : TIMED(reply, cryptotile_run(&tile, &job));
     reply->header.made = job.made;
     reply->header.produced = job.produced > body->skip ? job.produced - body->skip : 0;
     return error;
@@ -113,6 +122,7 @@ static int dispatch(struct reply *reply, struct request *request, size_t size) {
         [CRYPTOTILE_REQUEST_GENERATE] = sizeof request->import,
         [CRYPTOTILE_REQUEST_CLOCK] = sizeof request->clock,
         [CRYPTOTILE_REQUEST_INSECURE_RANDOM] = 0,
+        [CRYPTOTILE_REQUEST_RUN_CHOOSING] = sizeof request->choosing,
     };
     uint32_t kind = request->header.request;
     if (kind == CRYPTOTILE_REQUEST_HELLO) session = request->header.session;
@@ -126,8 +136,10 @@ static int dispatch(struct reply *reply, struct request *request, size_t size) {
     case CRYPTOTILE_REQUEST_HELLO: return hello(reply);
     case CRYPTOTILE_REQUEST_KEEP: return cryptotile_erase_slots(&tile, ~request->keep.mask);
     case CRYPTOTILE_REQUEST_IMPORT: return import(reply, &request->import, rest);
-    case CRYPTOTILE_REQUEST_RUN: return run(reply, &request->run, rest);
-    case CRYPTOTILE_REQUEST_SOFTWARE: return baseline(reply, &request->software, rest);
+    case CRYPTOTILE_REQUEST_RUN: return run(reply, &request->run, rest, NULL);
+    case CRYPTOTILE_REQUEST_RUN_CHOOSING:
+        return run(reply, &request->choosing.run, rest, &request->choosing.key);
+    case CRYPTOTILE_REQUEST_SOFTWARE: return baseline(&tile, reply, &request->software, rest);
     case CRYPTOTILE_REQUEST_MONTE_CARLO:
         return monte_carlo(&tile, reply, &request->monte_carlo, rest);
     case CRYPTOTILE_REQUEST_GENERATE: return generate(reply, &request->import, rest);

@@ -13,6 +13,10 @@ struct request {
         struct frame_slots keep;
         struct frame_import import;
         struct frame_run run;
+        struct {
+            struct frame_import key;
+            struct frame_run run;
+        } choosing;
         struct frame_clock clock;
         struct frame_software software;
         struct frame_monte_carlo monte_carlo;

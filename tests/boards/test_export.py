@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 from functools import partial
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner

@@ -1,8 +1,7 @@
 import random
 
 import pytest
-from engine_checks import job_for
-from engine_checks import state_after_zeroise
+from engine_checks import job_for, state_after_zeroise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import exported, model

@@ -31,12 +31,22 @@ def run(tmp_path):
 def test_demo(run):
     result = run("demo")
     assert result.returncode == 0
-    for name in ("AES-128-GCM", "forgery", "SHA256", "SHA512", "SHA3-256", "HKDF", "DRBG"):
+    for name in (
+        "AES-128-GCM",
+        "forgery",
+        "SHA256",
+        "SHA512",
+        "SHA3-256",
+        "HKDF",
+        "DRBG",
+        "P-256",
+        "ML-KEM",
+    ):
         assert any(name in line and " ok " in line for line in result.stdout.splitlines())
 
 
 def test_boards(run):
-    assert ["ulx3s-85f", "LFE5U-85F", "full,", "lite", "83,640"] in map(
+    assert ["ulx3s-85f", "LFE5U-85F", "symmetric,", "curves,", "lattice,", "lite", "83,640"] in map(
         str.split, run("boards").stdout.splitlines()
     )
 
@@ -77,6 +87,8 @@ def test_bench_shows_the_gain_over_plain_c(run):
         "aes128-ccm-24",
         "aes128-xts-32",
         "hmac-sha256-1024",
+        "p256-sign",
+        "mlkem512-decaps",
     ]
     records = json.loads(run("bench", "--json", *names).stdout)
     assert [record["name"] for record in records] == names

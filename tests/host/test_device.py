@@ -198,10 +198,12 @@ def test_one_connection_at_a_time(monkeypatch):
         assert dev.hash("sha224", b"") == hashlib.sha224().digest()
 
 
-@pytest.mark.parametrize("work", bench.WORKLOADS, ids=lambda work: work.name)
+@pytest.mark.parametrize(
+    "work", [w for w in bench.WORKLOADS if w.target], ids=lambda work: work.name
+)
 def test_cycle_targets(dev, work):
-    measured = bench.measure(dev, work, software=False)
-    assert measured.bytes == work.size
+    measured = work.measure(dev, software=False)
+    assert measured.bytes == getattr(work, "size", 32)
     assert measured.rate <= work.target
 
 

@@ -6,7 +6,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from vector_files import FILES, PACKAGE
+from vector_files import FILES, PACKAGE, PUBLIC_KEY_FILES
 
 from cryptotile.host import vectors
 from cryptotile.models import aes_modes
@@ -44,6 +44,18 @@ def test_a_sample_passes_through_the_device(dev, path):
 @pytest.mark.parametrize("path", FILES)
 def test_all_pass_through_the_device(dev, path):
     check(dev, vectors.read(path))
+
+
+def for_the_device(path):
+    tests = [(case, case.test) for case in vectors.read(path)]
+    return [c for c, test in tests if isinstance(test, vectors.KnownAnswer) and not test.drawn]
+
+
+@pytest.mark.parametrize("path", PUBLIC_KEY_FILES)
+@pytest.mark.parametrize("count", [4, pytest.param(150, marks=pytest.mark.slow)])
+def test_public_key_vectors_pass_through_the_device(dev, path, count):
+    cases = for_the_device(path)
+    check(dev, random.Random(0).sample(cases, min(count, len(cases))))
 
 
 @pytest.fixture
@@ -92,9 +104,16 @@ def test_wrong_answers_fail_and_skipped_cases_do_not_pass(tally):
     assert tally(text.replace("Seed = aa", "Seed = ab")) == "0 passed, 1 failed, 0 not applicable"
 
 
+def test_a_wrong_verdict_on_a_curve_fails_and_a_known_nonce_is_not_applicable(tally):
+    text = (PACKAGE / "asymmetric/ECDSA/FIPS_186-3/SigGen.txt").read_text()
+    case = "[P-256,SHA-256]\nMsg" + text.split("[P-256,SHA-256]")[1].split("Msg")[1]
+    assert tally(case, "SigGen.txt") == "1 passed, 0 failed, 1 not applicable"
+    assert tally(case + "Result = F\n", "SigVer.rsp") == "0 passed, 1 failed, 1 not applicable"
+
+
 @pytest.mark.parametrize(
     ("name", "count"),
-    [("ciphers/Camellia/camellia-cbc.txt", 12), ("asymmetric/ECDSA/FIPS_186-3/SigVer.rsp", 1125)],
+    [("ciphers/Camellia/camellia-cbc.txt", 12), ("asymmetric/DSA/FIPS_186-3/SigVer.rsp", 300)],
 )
 def test_other_algorithms_are_not_applicable(dev, name, count):
     tally = vectors.run(dev, vectors.read(PACKAGE / name))

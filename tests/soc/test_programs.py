@@ -7,7 +7,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, utils
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM, AESGCM
+from ecies_oracle import open_ecies
 from reference import answer
 
 from cryptotile.boards.firmware import compile_firmware
@@ -88,7 +91,8 @@ def test_whole_messages(run):
 
 def test_the_wrappers_meet_the_targets(run):
     reports = run("short_calls.c")
-    limits = {w.name: w.target * (w.size / w.block if w.block else 1) for w in bench.WORKLOADS}
+    symmetric = (w for w in bench.WORKLOADS if isinstance(w, bench.Workload))
+    limits = {w.name: w.target * (w.size / w.block if w.block else 1) for w in symmetric}
     cycles = {name: int.from_bytes(report, "little") for name, report in reports.items()}
     assert len(cycles) == 9
     assert {name: count for name, count in cycles.items() if count > limits[name]} == {}
@@ -144,3 +148,29 @@ def test_bus_errors_and_the_timer_trap(profile):
         "timer": number(0x8000_0007),
         "fetch": number(1),
     }
+
+
+@pytest.mark.parametrize("profile", [FULL, LITE], ids=["full", "lite"])
+def test_management(profile):
+    reports = runner(profile)("management.c")
+    assert reports["kept"] == number(1)
+    assert [Refusal(code).name for code in reports["log"]] == [
+        *5 * ["FORBIDDEN"],
+        *("SEALED", "PANIC", "PANIC", "OUTSIDE_WINDOW", "PANIC"),
+    ]
+
+
+def test_curves_and_mlkem(run):
+    reports, receiver = (
+        run("public_keys.c"),
+        ec.derive_private_key(int.from_bytes(TEXT[:32]), ec.SECP256R1()),
+    )
+    signer = ec.EllipticCurvePublicKey.from_encoded_point(receiver.curve, reports["point"])
+    halves = (int.from_bytes(reports["signature"][n : n + 32]) for n in (0, 32))
+    signer.verify(
+        utils.encode_dss_signature(*halves), TEXT[:32], ec.ECDSA(utils.Prehashed(hashes.SHA256()))
+    )
+    assert reports["secret"] == receiver.exchange(ec.ECDH(), signer)
+    assert reports["opened"] == open_ecies(receiver, reports["message"], TEXT[:5]) == TEXT[:40]
+    assert reports["other digest"] == reports["forged"] == number(Status.INVALID_TAG)
+    assert reports["encapsulated"] == reports["decapsulated"] != bytes(32)

@@ -34,7 +34,7 @@ def begin(job):
         given[name] = rig.import_key(need.kind, uses, secret, CHILD if uses == Use.DERIVE else None)
     if op.makes == CHOSEN:
         given["new_key"] = CHILD | {"length": job.length}
-    rig.start(op, *job.segments, room=2048, **given)
+    rig.start(op, *job.segments, room=1700, **given)
     return rig
 
 

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Iterable
 from importlib.resources import files
 
-from ...engines import Kind, Operation, Status, Use
+from ...engines import Kind, Operation, Status, Use, aes, sha2, sha3
 from ...engines.rng.operations import RANDOM, RANDOM_KEY
 from ...engines.shape import KEY_LIMIT
 from ...models.hash_drbg import REQUEST_LIMIT
@@ -15,6 +15,13 @@ from ..slots import Refusal
 from ..socket_registers import engine_id
 from ..tile import MANAGEMENT_OFFSET, Tile, socket_offset
 from ..tile_registers import MAX_SOCKETS
+from . import families
+
+_ALWAYS_NAMED = (
+    *(RANDOM, RANDOM_KEY, aes.OPERATIONS["ctr"][0], sha3.OPERATIONS["keccak_f1600"]),
+    *(op for name, op in sha2.OPERATIONS.items() if name.startswith(("ecies", "hmac_sha256"))),
+)
+"""The library and the firmware use these, and fail at run time where the tile lacks them."""
 
 
 class LibraryError(enum.IntEnum):
@@ -81,8 +88,8 @@ _OPERATION_TYPE = """struct cryptotile_operation {
 
 def sources(tile: Tile) -> dict[str, str]:
     """Return the library's files by name, with a header for the engines of ``tile``."""
-    present = (op for engine in tile.engines for op in engine.operations)
-    operations = dict.fromkeys([*present, RANDOM, RANDOM_KEY])  # The library itself names these.
+    present = [op for engine in tile.engines for op in engine.operations]
+    operations = {op.name: op for op in (*_ALWAYS_NAMED, *present)}
     generated = header(
         "cryptotile_hardware.h",
         [
@@ -94,8 +101,8 @@ def sources(tile: Tile) -> dict[str, str]:
             define("page_size", 2**PAGE_BITS),
             define("key_limit", KEY_LIMIT),
             define("request_limit", REQUEST_LIMIT),
-            define("context_limit", max(op.context_size for op in operations) or 1),
-            define("granule_limit", max(s.granule for op in operations for s in op.segments)),
+            define("context_limit", max(op.context_size for op in present) or 1),
+            define("granule_limit", max(s.granule for op in present for s in op.segments)),
         ],
         [define(f"engine_{engine.name}", engine_id(engine.name)) for engine in tile.engines],
         constants("", Status, Refusal, LibraryError),
@@ -103,7 +110,8 @@ def sources(tile: Tile) -> dict[str, str]:
         register_block(tile.registers),
         register_block(tile.manager.registers),
         register_block(tile.sockets[0].registers),
-        [_OPERATION_TYPE, *map(_operation, operations)],
+        [_OPERATION_TYPE, *map(_operation, operations.values())],
+        [families.TYPE, *families.constants(operations)],
     )
     return {"cryptotile_hardware.h": generated} | written_sources(__name__)
 

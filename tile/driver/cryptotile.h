@@ -54,6 +54,12 @@ CRYPTOTILE_CHECKED int cryptotile_generate_key(const struct cryptotile *tile,
                                                const struct cryptotile_key_spec *spec,
                                                const struct cryptotile_key_spec *child);
 
+/* Describes the key that the next job makes, for an operation that leaves that to software. */
+CRYPTOTILE_CHECKED int cryptotile_choose_key(const struct cryptotile *tile,
+                                             const struct cryptotile_operation *operation,
+                                             const struct cryptotile_key_spec *spec,
+                                             const struct cryptotile_key_spec *child);
+
 /* From now until a reset, only a panic can erase the key. */
 CRYPTOTILE_CHECKED int cryptotile_seal_key(const struct cryptotile *tile, cryptotile_handle key);
 
@@ -223,6 +229,64 @@ CRYPTOTILE_CHECKED int cryptotile_derive(const struct cryptotile *tile, cryptoti
                                          const struct cryptotile_operation *operation,
                                          cryptotile_handle key, const uint8_t *salt,
                                          size_t salt_size, const uint8_t *info, size_t info_size);
+
+/* Curves and ML-KEM. A family, such as CRYPTOTILE_P256 or CRYPTOTILE_MLKEM768, gives the sizes.
+ * Points are SEC 1, and may come compressed. A signature is r, then s, each of `private_size`. */
+
+/* `uses` is CRYPTOTILE_USE_SIGN, _DECRYPT for cryptotile_exchange, both, or _DERIVE with `child`. */
+CRYPTOTILE_CHECKED int cryptotile_generate_pair(const struct cryptotile *tile,
+                                                cryptotile_handle *key, uint8_t *public_key,
+                                                const struct cryptotile_family *family,
+                                                uint32_t uses,
+                                                const struct cryptotile_key_spec *child);
+CRYPTOTILE_CHECKED int cryptotile_public_key(const struct cryptotile *tile, uint8_t *public_key,
+                                             const struct cryptotile_family *family,
+                                             cryptotile_handle key);
+
+CRYPTOTILE_CHECKED int cryptotile_sign(const struct cryptotile *tile, uint8_t *signature,
+                                       const struct cryptotile_family *curve, cryptotile_handle key,
+                                       const uint8_t *digest, size_t digest_size);
+CRYPTOTILE_CHECKED int cryptotile_verify(const struct cryptotile *tile,
+                                         const struct cryptotile_family *curve,
+                                         const uint8_t *point, size_t point_size,
+                                         const uint8_t *digest, size_t digest_size,
+                                         const uint8_t *signature);
+
+/* ECDH with the point, or decapsulation of the ciphertext, that is `given`. The second call leaves
+ * the secret in the vault, as an HKDF key. */
+CRYPTOTILE_CHECKED int cryptotile_exchange(const struct cryptotile *tile, uint8_t *secret,
+                                           const struct cryptotile_family *family,
+                                           cryptotile_handle key, const uint8_t *given,
+                                           size_t size);
+CRYPTOTILE_CHECKED int cryptotile_agree(const struct cryptotile *tile, cryptotile_handle *secret,
+                                        const struct cryptotile_family *family,
+                                        cryptotile_handle key, const uint8_t *given, size_t size);
+
+CRYPTOTILE_CHECKED int cryptotile_encapsulate(const struct cryptotile *tile, uint8_t *ciphertext,
+                                              uint8_t secret[32],
+                                              const struct cryptotile_family *set,
+                                              const uint8_t *public_key);
+
+/* ECIES. A message is a point of the curve's `public_size`, the ciphertext and a tag. */
+#define CRYPTOTILE_ECIES_TAG_SIZE 32
+
+struct cryptotile_ecies {
+    const struct cryptotile_family *curve;
+    const uint8_t *info;
+    size_t info_size;
+};
+
+CRYPTOTILE_CHECKED int cryptotile_ecies_encrypt(const struct cryptotile *tile, uint8_t *message,
+                                                const struct cryptotile_ecies *ecies,
+                                                const uint8_t *point, size_t point_size,
+                                                const uint8_t *text, size_t size);
+
+/* `key` has CRYPTOTILE_USE_DERIVE. `*text_size` is the room before, and the bytes written after. */
+CRYPTOTILE_CHECKED int cryptotile_ecies_decrypt(const struct cryptotile *tile, uint8_t *text,
+                                                size_t *text_size,
+                                                const struct cryptotile_ecies *ecies,
+                                                cryptotile_handle key, const uint8_t *message,
+                                                size_t size);
 
 /* Messages in pieces of any size, interleaved with any other work */
 

@@ -27,6 +27,9 @@ static inline size_t size_of(const struct cryptotile_buffer *buffer) {
 /* Returns why a write to a setting would be refused, if it would. */
 int cryptotile_may_set(const struct cryptotile *tile);
 
+/* Erases what `handle` names, if anything. Returns `error`, or else any of its own. */
+int cryptotile_drop(const struct cryptotile *tile, cryptotile_handle handle, int error);
+
 /* cryptotile_run for a job in one part, with no results but its output. It stays in registers. */
 int cryptotile_run_whole(const struct cryptotile *tile,
                          const struct cryptotile_operation *operation, cryptotile_handle key,

@@ -21,14 +21,23 @@ static int write_spec(volatile uint32_t *to, const struct cryptotile_key_spec *s
 
 static const struct cryptotile_key_spec childless;
 
+int cryptotile_choose_key(const struct cryptotile *tile,
+                          const struct cryptotile_operation *operation,
+                          const struct cryptotile_key_spec *spec,
+                          const struct cryptotile_key_spec *child) {
+    struct cryptotile_socket_registers *socket = cryptotile_socket(tile, operation->engine);
+    if (!socket) return CRYPTOTILE_NO_ENGINE;
+    if (socket->status & CRYPTOTILE_SOCKET_STATUS_BUSY) return CRYPTOTILE_BUSY;
+    int error = write_spec(&socket->new_key, spec);
+    return error ? error : write_spec(&socket->new_child, child ? child : &childless);
+}
+
 int cryptotile_generate_key(const struct cryptotile *tile, cryptotile_handle *key,
                             const struct cryptotile_key_spec *spec,
                             const struct cryptotile_key_spec *child) {
-    struct cryptotile_socket_registers *socket = cryptotile_socket(tile, CRYPTOTILE_RANDOM->engine);
     struct cryptotile_buffer nothing = {NULL, 0};
     struct cryptotile_job job = {.operation = CRYPTOTILE_RANDOM_KEY, .sources = &nothing};
-    int error = socket ? write_spec(&socket->new_key, spec) : (int)CRYPTOTILE_NO_ENGINE;
-    if (!error) error = write_spec(&socket->new_child, child ? child : &childless);
+    int error = cryptotile_choose_key(tile, job.operation, spec, child);
     if (!error) error = cryptotile_run(tile, &job);
     *key = job.made;
     return error;
@@ -67,6 +76,11 @@ int cryptotile_seal_key(const struct cryptotile *tile, cryptotile_handle key) {
 int cryptotile_erase(const struct cryptotile *tile, cryptotile_handle handle) {
     tile->registers->erase = handle;
     return await_vault(tile->registers, UNTIL_WIPED);
+}
+
+int cryptotile_drop(const struct cryptotile *tile, cryptotile_handle handle, int error) {
+    int erased = handle ? cryptotile_erase(tile, handle) : 0;
+    return error || erased == CRYPTOTILE_EMPTY_SLOT ? error : erased;
 }
 
 int cryptotile_erase_slots(const struct cryptotile *tile, uint32_t slot_mask) {

@@ -12,9 +12,9 @@ void cryptotile_stream_begin(struct cryptotile_stream *stream,
 
 /* Ends the stream. The hardware has already taken the context, unless it refused the job. */
 static int cleanup(const struct cryptotile *tile, struct cryptotile_stream *stream, int error) {
-    int erased = stream->job.context ? cryptotile_erase(tile, stream->job.context) : 0;
+    error = cryptotile_drop(tile, stream->job.context, error);
     cryptotile_wipe(stream, sizeof *stream);
-    return error || erased == CRYPTOTILE_EMPTY_SLOT ? error : erased;
+    return error;
 }
 
 int cryptotile_stream_abandon(const struct cryptotile *tile, struct cryptotile_stream *stream) {

@@ -1,0 +1,55 @@
+"""What a benchmark finds, and the plain C that it compares with."""
+
+from dataclasses import dataclass
+
+from ..soc import protocol
+from .device import Device
+from .errors import DeviceFault
+
+HEADINGS = ("work", "bytes", "cycles", "per block", "target", "C with Keccak", "plain C", "gain")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    bytes: int
+    cycles: int
+    software_cycles: int
+    block: int
+    target: float
+    """Zero where there is none."""
+    keccak_only_cycles: int = 0
+    """Of the same C with only Keccak in hardware, where that applies."""
+
+    @property
+    def rate(self) -> float:
+        """In the unit of the target."""
+        return self.cycles * self.block / self.bytes if self.block else self.cycles
+
+    def row(self) -> list[object]:
+        rate = f"{self.rate:.2f}" if self.block else ""
+        others = self.target or "", self.keccak_only_cycles or "", self.software_cycles
+        gain = f"{self.software_cycles / self.cycles:.0f}x"
+        return [self.name, self.bytes, self.cycles, rate, *others, gain]
+
+
+def in_software(
+    device: Device,
+    algorithm: protocol.Baseline,
+    variant: int,
+    key: bytes,
+    iv: bytes = b"",
+    aad: bytes = b"",
+    text: bytes = b"",
+) -> tuple[bytes, int]:
+    """Return the output and cycles of the plain C."""
+    body = protocol.Software(algorithm, variant, len(key), len(iv), len(aad))
+    with device.session.call():
+        request = algorithm.name, protocol.Request.SOFTWARE, body, key, iv, aad, text
+        header, output = device.session.request(*request)
+    return output, header.cycles
+
+
+def confirm(name: str, agrees: bool) -> None:
+    if not agrees:
+        raise DeviceFault(f"{name}: the engine and the plain C disagree")
