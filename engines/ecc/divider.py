@@ -38,7 +38,7 @@ class Divider(Elaboratable):
         d = self.quotient
         zeta = Signal(signed(len(left) + 1))  # -(delta + 1/2)
         mode = Signal(2)
-        modulus_mode = Signal(2)
+        odd = Signal()  # The sum for e needs the modulus to make it even.
         loading, swap = mode == _LOAD, named(m, "swap", mode == _SUBTRACT)
 
         def step(how: Any, total: Any, term: Any, operand: Any = 0) -> Any:
@@ -52,10 +52,10 @@ class Divider(Elaboratable):
             return named(m, "half", half[:width])
 
         next_g = halved(step(mode, g, f, self.b))
+        # The modulus has the sign that e has not, which keeps e in range.
+        modulus_mode = named(m, "how", gate(odd, Mux(fields.top_bit(e), _ADD, _SUBTRACT)))
         next_e = halved(step(modulus_mode, step(mode, e, d, self.a), modulus))
         next_zeta = named(m, "next_zeta", Mux(swap, ~zeta, zeta) - 1)
-        # The modulus makes the sum even. Its sign is against that of e, which keeps e in range.
-        odd = next_e[0] ^ next_g[0] & Mux(swap, e[0], d[0])
         more = left != 0
 
         m.d.sync += clearing.eq(self.start)
@@ -68,9 +68,7 @@ class Divider(Elaboratable):
         with m.Elif(stepping):
             m.d.sync += [g.eq(next_g), e.eq(next_e), zeta.eq(next_zeta), left.eq(left - 1)]
             m.d.sync += mode.eq(gate(next_g[0], Mux(next_zeta < 0, _SUBTRACT, _ADD)))
-            m.d.sync += modulus_mode.eq(
-                gate(odd & more, Mux(fields.top_bit(next_e), _ADD, _SUBTRACT))
-            )
+            m.d.sync += odd.eq(more & (next_e[0] ^ next_g[0] & Mux(swap, e[0], d[0])))
             m.d.sync += [stepping.eq(~fields.wide & more), self.busy.eq(more)]
             with m.If(swap):
                 m.d.sync += [f.eq(g), d.eq(e)]

@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, unsigned
 from amaranth.lib import data
 
 from ..logic import gate, named, view
-from .adders import add_terms, delayed, times
+from .adders import add_terms, add_words, delayed, times
 from .fields import LIMB, WORD, Field, Fields
 from .instructions import OPERAND_BITS
 
@@ -96,41 +96,51 @@ class Multiplier(Elaboratable):
     def _accumulate(self, m: Module, step: Any, product: Any) -> None:
         """For each digit, add q * p so that the total's low digit is zero, and drop that digit.
 
-        What remains waits as ``kept + folded``, to be summed along with the next product.
+        What remains waits as ``kept + folded``, to be summed along with the next product. No carry
+        runs beyond a word in one cycle: it waits too, and is added to the product's ``top`` later.
         """
-        size = self._fields.digit
+        size, is_wide = self._fields.digit, self._fields.wide
         kept, folded = Signal(WORD), Signal(WORD)
-        carried = named(m, "carried", kept + folded)
-        total = named(m, "total", gate(~step.first, carried) + product)
+        carry_narrow, carry_kept, carry_total, carry_high = (Signal(name="carry") for _ in range(4))
+        whole = Cat(kept[:-size], kept[-size:] + carry_narrow)[:WORD]
+        carried, [kept_overflows] = add_words(m, named(m, "whole", whole), folded, carry_kept)
+        total, [overflows] = add_words(m, gate(~step.first, carried), product[:WORD], carry_total)
+        top = product[WORD:]
         m.d.comb += self.word.eq(carried)
 
         low, high = Signal(WORD), Signal(WORD + size)
-        with m.If(step.phase[0] & self._fields.wide):
+        in_low_word = step.phase[0] & is_wide
+        m.d.sync += [
+            carry_narrow.eq(step.phase[0] & ~is_wide & overflows),
+            carry_kept.eq(in_low_word & ~step.first & kept_overflows),
+            carry_total.eq(in_low_word & overflows),
+        ]
+        with m.If(in_low_word):
             m.d.sync += low.eq(total)
         with m.If(step.phase[1]):
-            m.d.sync += high.eq(total)
+            m.d.sync += [high.eq(Cat(total, top)), carry_high.eq(overflows)]
+        high = named(m, "high_word", Cat(high[:WORD], high[WORD:] + carry_high))
 
         def narrow(field: Field) -> Any:
             fold = times(m, total[:size], field.curve.p + 1 >> size, WORD)  # p is -1 in a digit.
-            return Cat(total[size : size + WORD], fold)
+            return Cat(total[size:], top, fold)
 
         def wide(field: Field) -> Any:
             p_high, p_low = divmod(field.curve.p + 1, 2**WORD)
-            q = low[:size]
-            if field.phases == 3:
-                inverse = -pow(field.curve.p, -1, 2**size) % 2**size
-                q = delayed(m, "q", times(m, q, inverse, size))
             used = field.curve.bits - WORD + size + 1
-            upper = Signal(WORD + size)
-            fold = times(m, q, p_high, used)
+            q = times(m, low[:size], -pow(field.curve.p, -1, 2**size) % 2**size, size)
+            high_fold = times(m, q, p_high, used)
+            if field.phases == 3:
+                q, high_fold = delayed(m, "q", q), delayed(m, "high_fold", high_fold)
             zeros = (p_high & -p_high).bit_length() - 1
-            m.d.comb += upper.eq(add_terms(m, [(high[:used], 0), (fold[zeros:], zeros)])[0])
-            for_high = Cat(gate(~step.first, upper[size:]), total[WORD:])
+            upper = Signal(WORD + size)
+            m.d.comb += upper.eq(add_terms(m, [(high[:used], 0), (high_fold[zeros:], zeros)])[0])
+            for_high = Cat(gate(~step.first, upper[size:]), top)
             if field.phases == 2:
                 for_low = Cat(low[size:], total[:size], Const(0, WORD))
             else:
-                fold = times(m, q, p_low, WORD + size, plus=low[:size])
-                for_low = Cat(low[size:], upper[:size], fold[size:])
+                low_fold = times(m, q, p_low, WORD + size, plus=low[:size])
+                for_low = Cat(low[size:], upper[:size], low_fold[size:])
             return Mux(step.phase[0], for_high, for_low)
 
         following = {field: (wide if field.wide else narrow)(field) for field in self._fields.all}

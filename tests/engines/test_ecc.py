@@ -315,7 +315,7 @@ def test_coordinates_are_randomised(bench):
 
 
 # Narrow registers that hold data. Every other of up to 64 bits is taken for control.
-DATA = re.compile(r"(flag|digits|load|uses|carry|overflows|zeta|mode|byte)(\$\d+)?$")
+DATA = re.compile(r"(flag|digits|load|uses|carry|overflows|zeta|mode|odd|byte)(\$\d+)?$")
 
 
 @pytest.mark.parametrize(
