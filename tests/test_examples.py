@@ -63,7 +63,7 @@ def test_the_aes_engine_in_a_design_of_ones_own():
     assert (result.stdout, result.stderr) == ("b'open the valve'\nrejected: INVALID_TAG\n", "")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/device.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/device.md", "docs/public-keys.md"])
 def test_the_python_in_the_manual_runs(page):
     blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text())
     assert any("assert" in block for block in blocks)
