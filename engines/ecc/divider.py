@@ -34,8 +34,9 @@ class Divider(Elaboratable):
         modulus = delayed(m, "modulus", chosen)
 
         # Throughout, d * b = f * a and e * b = g * a. At the end g is 0 and f is 1 or -1.
-        f, g, e = (Signal(width, name=name) for name in "fge")
-        d = self.quotient
+        f, d = Signal(width), self.quotient
+        held_g, held_e = Signal(width - 1), Signal(width - 1)
+        g, e = self._sign_extended(m, held_g), self._sign_extended(m, held_e)
         zeta = Signal(signed(len(left) + 1))  # -(delta + 1/2)
         mode = Signal(2)
         odd = Signal()  # The sum for e needs the modulus to make it even.
@@ -46,15 +47,10 @@ class Divider(Elaboratable):
             terms = {_ADD: term, _SUBTRACT: ~term, _LOAD: operand << 1}
             return add_words(m, total, look_up(m, "term", how, terms, width), how == _SUBTRACT)[0]
 
-        def halved(value: Any) -> Any:
-            middle = Mux(fields.wide, value[WORD % width], value[WORD - 1])
-            half = Cat(value[1:WORD], middle, value[WORD + 1 :], value[-1])
-            return named(m, "half", half[:width])
-
-        next_g = halved(step(mode, g, f, self.b))
+        next_g = step(mode, g, f, self.b)[1:]
         # The modulus has the sign that e has not, which keeps e in range.
         modulus_mode = named(m, "how", gate(odd, Mux(fields.top_bit(e), _ADD, _SUBTRACT)))
-        next_e = halved(step(modulus_mode, step(mode, e, d, self.a), modulus))
+        next_e = step(modulus_mode, step(mode, e, d, self.a), modulus)[1:]
         next_zeta = named(m, "next_zeta", Mux(swap, ~zeta, zeta) - 1)
         more = left != 0
 
@@ -63,10 +59,16 @@ class Divider(Elaboratable):
         with m.If(self.start):
             m.d.sync += [self.busy.eq(1), by_order.eq(self.by_order)]
         with m.If(clearing):
-            m.d.sync += [g.eq(0), d.eq(0), e.eq(0), zeta.eq(0), mode.eq(_LOAD), stepping.eq(1)]
+            m.d.sync += [held_g.eq(0), held_e.eq(0), d.eq(0), zeta.eq(0)]
+            m.d.sync += [mode.eq(_LOAD), stepping.eq(1)]
             m.d.sync += left.eq(fields.choose(m, lambda f: f.division_steps, len(left)))
         with m.Elif(stepping):
-            m.d.sync += [g.eq(next_g), e.eq(next_e), zeta.eq(next_zeta), left.eq(left - 1)]
+            m.d.sync += [
+                held_g.eq(next_g),
+                held_e.eq(next_e),
+                zeta.eq(next_zeta),
+                left.eq(left - 1),
+            ]
             m.d.sync += mode.eq(gate(next_g[0], Mux(next_zeta < 0, _SUBTRACT, _ADD)))
             m.d.sync += odd.eq(more & (next_e[0] ^ next_g[0] & Mux(swap, e[0], d[0])))
             m.d.sync += [stepping.eq(~fields.wide & more), self.busy.eq(more)]
@@ -77,3 +79,9 @@ class Divider(Elaboratable):
         with m.If(loading):
             m.d.sync += f.eq(modulus)
         return m
+
+    def _sign_extended(self, m: Module, half: Any) -> Any:
+        """Restore the bit that halving took from a number of one word or two."""
+        middle = Mux(self._fields.wide, half[WORD - 1 : WORD], half[WORD - 2])
+        whole = Cat(half[: WORD - 1], middle, half[WORD:], half[-1])
+        return named(m, "extended", whole[: self._fields.width])
