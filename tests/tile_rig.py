@@ -144,7 +144,7 @@ class Rig:
             raise BusError
         return simulation["config__dat_r"]
 
-    def _await(self, block, register, *flags):
+    def await_idle(self, block, register, *flags):
         for _ in range(20_000):
             if not any(block[register, flag] for flag in flags):
                 return block[register, "code"]
@@ -152,7 +152,7 @@ class Rig:
 
     def settle(self):
         """Wait for the vault, and return the code of its last command."""
-        return self._await(self.tile, "vault", "busy", "wiping")
+        return self.await_idle(self.tile, "vault", "busy", "wiping")
 
     def begin_key(self, kind, uses, length, child=None):
         self.tile["key_child"] = child or 0
@@ -211,7 +211,7 @@ class Rig:
         return op, out
 
     def wait(self, op):
-        return self._await(self.sockets[op.engine], "status", "busy")
+        return self.await_idle(self.sockets[op.engine], "status", "busy")
 
     def finish(self, started):
         """Return the job's code, its output, and the handle that it made."""

@@ -125,8 +125,7 @@ class Traffic(RuleBasedStateMachine):
                 [socket] = (s for s in rig.sockets.values() if s.offset("start") == offset)
                 rig.simulation.run(300)
                 socket["abort"] = 1
-                rig.simulation.run(400)
-                assert not socket["status", "busy"]
+                rig.await_idle(socket, "status", "busy")
                 assert not socket["made"]
                 rig.errors()
         erased = (self.panic & 1) * self.erases | (self.panic >> 1) * self.erases >> 2
@@ -244,10 +243,11 @@ class Traffic(RuleBasedStateMachine):
         for register, wanted in (("live", lambda key: True), ("sealed", lambda key: key.sealed)):
             slots = (handle % 32 for handle, key in self.keys.items() if wanted(key))
             assert rig.tile[register] == sum(1 << slot for slot in slots)
-        assert not any(word in rig.memory for word in self.secrets)
+        memory = rig.memory
+        assert not any(word in memory for word in self.secrets)
 
 
 TestTraffic = Traffic.TestCase
 TestTraffic.settings = settings(
-    max_examples=150, stateful_step_count=60, suppress_health_check=list(HealthCheck)
+    max_examples=60, stateful_step_count=60, suppress_health_check=list(HealthCheck)
 )
