@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from amaranth import Elaboratable, Module, Signal
-from amaranth.lib import stream
+from amaranth import Elaboratable, Module, ResetInserter, Signal
+from amaranth.lib import stream, wiring
 
 from ..engines import Beat
+from ..engines.buffers import halved
 from ..engines.logic import fires, forward, gate
 from .dma_lease import Lease
 from .policy import first_fault
+from .profile import TileProfile
 from .slots import Refusal
 from .socket_registers import SocketRegisters
 
@@ -21,10 +23,11 @@ class DataPath(Elaboratable):
     """
 
     def __init__(
-        self, registers: SocketRegisters, lease: Lease, has_direct: bool, port: Any
+        self, registers: SocketRegisters, lease: Lease, profile: TileProfile, port: Any
     ) -> None:
         self._registers = registers
-        self._lease, self._has_direct, self._port = lease, has_direct, port
+        self._lease, self._port = lease, port
+        self._has_direct, self._is_shared = profile.direct_data, profile.shared_dma
         self.busy, self.start, self.direct = Signal(), Signal(), Signal()
         self.segments, self.privilege = lease.segments, lease.privilege
         self.sources, self.destinations = lease.sources, lease.destinations
@@ -44,6 +47,12 @@ class DataPath(Elaboratable):
         ]
         # It outlasts a zeroise, so that software knows how much to wipe.
         m.d.sync += produced.eq(gate(~self.start, produced + lease.written))
+
+        outlet = lease.i
+        if self._is_shared:  # The channels are too far away for an engine's own handshake.
+            outlet, stage = stream.Signature(Beat).create(), Module()
+            m.submodules.outlet = ResetInserter(self.zeroise)(stage)
+            wiring.connect(m, halved(stage, outlet), wiring.flipped(lease.i))
 
         pushed, waiting = stream.Signature(Beat).create(), stream.Signature(Beat).create()
         push, peek = registers.push.value, registers.peek.value
@@ -84,7 +93,7 @@ class DataPath(Elaboratable):
             m.d.comb += self.sink.ready.eq(~waiting.valid | popped)
         with m.Else():
             m.d.comb += [*forward(lease.o, self.source), self.source.p.eq(lease.o.p)]
-            m.d.comb += forward(self.sink, lease.i)
+            m.d.comb += forward(self.sink, outlet)
 
         fault = first_fault(
             (lease.outside, Refusal.OUTSIDE_WINDOW),
@@ -93,7 +102,7 @@ class DataPath(Elaboratable):
             (self.direct & (not self._has_direct), Refusal.DMA_ONLY),
         )
         m.d.comb += [
-            lease.i.p.eq(self.sink.p),
+            outlet.p.eq(self.sink.p),
             registers.produced.value.eq(produced),
             registers.status.value.can_push.eq(
                 registers.held & self.busy & self.direct & ~pushed.valid
@@ -103,7 +112,7 @@ class DataPath(Elaboratable):
             peek.count.eq(waiting.p.count),
             peek.last.eq(waiting.p.last),
             peek.pause.eq(waiting.p.pause),
-            self.flushed.eq(lease.flushed & ~waiting.valid),
+            self.flushed.eq(lease.flushed & ~lease.i.valid & ~waiting.valid),
             self.fault.eq(fault),
             self.clean.eq(lease.clean),
             self.ready.eq(lease.clean & (lease.granted | self.direct)),

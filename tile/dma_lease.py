@@ -40,6 +40,8 @@ class DmaPair(Elaboratable):
         leases, owner = self._leases, Signal(len(self._leases), init=1)
         wanted = Cat(lease.wants for lease in leases)
         free = named(m, "free", ~(owner & wanted).any())
+        # Sockets that share the channels lie far from them, so what can wait passes a register.
+        domain = "sync" if len(leases) > 1 else "comb"
         if len(leases) > 1:
             with m.If(free & wanted.any()):
                 m.d.sync += owner.eq(first_set(m, wanted))
@@ -48,8 +50,10 @@ class DmaPair(Elaboratable):
             return or_all(gate(owner[n], getattr(lease, member)) for n, lease in enumerate(leases))
 
         zeroise = owners("zeroise") | free & or_all(lease.zeroise for lease in leases)
+        start = Signal()
+        m.d[domain] += start.eq(owners("start"))
         for channel, buffers in ((reader, "sources"), (writer, "destinations")):
-            m.d.comb += [channel.list.eq(owners(buffers)), channel.start.eq(owners("start"))]
+            m.d.comb += [channel.list.eq(owners(buffers)), channel.start.eq(start)]
             m.d.comb += [channel.privilege.eq(owners("privilege")), channel.zeroise.eq(zeroise)]
         m.d.comb += reader.segments.eq(owners("segments"))
         m.d.comb += writer.i.p.eq(or_all(gate(owner[n], x.i.p) for n, x in enumerate(leases)))
@@ -65,6 +69,6 @@ class DmaPair(Elaboratable):
                     lease.bus_error.eq(reader.bus_error | writer.bus_error),
                     lease.outside.eq(reader.outside | writer.outside),
                     lease.overflow.eq(writer.overflow),
-                    lease.written.eq(writer.written),
                 ]
+            m.d[domain] += lease.written.eq(gate(owner[number], writer.written))
         return m

@@ -55,7 +55,7 @@ class Socket(Elaboratable):
             SlotReader(vault if engine.has(p) else None) for p in ("key", "save")
         )
         self._store = SlotWriter(vault)
-        self._data = DataPath(self.registers, dma, profile.direct_data, data_port)
+        self._data = DataPath(self.registers, dma, profile, data_port)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -11,8 +11,8 @@ from cryptotile.engines import CHOSEN, Kind, Use
 from cryptotile.host.algorithms import OPERATIONS
 from cryptotile.soc import FULL
 
-PUBLIC = re.compile("ram .*")
-"""What may differ: the RAM, which holds the jobs' input and output."""
+PUBLIC = re.compile("ram words|dma__dat_r")
+"""What may differ: the RAM, which holds the jobs' input and output, and its output register."""
 CHILD = {"kind": Kind.HMAC, "uses": Use.SIGN, "length": 32}
 
 
