@@ -1,6 +1,6 @@
 """The system around the tile: CPU, memories, link and firmware."""
 
-from .profiles import CURVES, FULL, LATTICE, LITE, PROFILES, SYMMETRIC, SystemProfile
+from .profiles import CLASSIC, FULL, LATTICE, LITE, PROFILES, SystemProfile
 from .system import System
 
-__all__ = ["CURVES", "FULL", "LATTICE", "LITE", "PROFILES", "SYMMETRIC", "System", "SystemProfile"]
+__all__ = ["CLASSIC", "FULL", "LATTICE", "LITE", "PROFILES", "System", "SystemProfile"]

@@ -1,4 +1,4 @@
-"""The VexRiscv, with bus errors that trap."""
+"""The VexRiscv, with bus errors that trap and a PMP that guards every address."""
 
 from functools import cache
 from importlib.resources import files
@@ -9,6 +9,16 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..tile.buses import config_bus
+
+_UNCACHED_ERROR = (
+    "((((! stageB_request_wr) && 1'b1) && io_mem_rsp_valid) && io_mem_rsp_payload_error)"
+)
+_PMP_PATCHES = {
+    # It would let every uncached access through, the tile's among them.
+    _UNCACHED_ERROR: f"({_UNCACHED_ERROR} || stageB_loadStoreFault)",
+    # Its regions would be a quarter of the size that the standard gives them.
+    "assign io_mask = (~ ones[30 : 6]);": "assign io_mask = ~{ones[28 : 5], 1'b1};",
+}
 
 
 @cache
@@ -23,6 +33,8 @@ def verilog(small: bool) -> str:
     }
     if small:
         patches["assign dBus_rsp_error = 1'b0;"] = "assign dBus_rsp_error = dBusWishbone_ERR;"
+    else:
+        patches |= _PMP_PATCHES
     # An error in the last word of a line of instructions would also spoil the next line fetched.
     patches["lineLoader_hadError <= 1'b1;"] = "lineLoader_hadError <= !lineLoader_fire;"
     name = f"verilog/VexRiscv_{'Lite' if small else 'Secure'}.v"

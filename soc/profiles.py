@@ -12,7 +12,6 @@ from ..engines import (
     EccEngine,
     Engine,
     Sha2Engine,
-    Sha3Engine,
     Sha3MlKemEngine,
 )
 from ..tile import TileProfile
@@ -39,41 +38,40 @@ class SystemProfile:
                 )
 
 
-def _lean(*engines: Callable[[], Engine], context_slots: int = 8, windows: int = 1) -> TileProfile:
+def _lean(*engines: Callable[[], Engine], context_slots: int = 8) -> TileProfile:
     """A tile that saves area and wires on all but its engines."""
     return TileProfile(
         (*engines, DrbgEngine),
         context_slots=context_slots,
         shared_dma=True,
         direct_data=False,
-        dma_windows=windows,
+        dma_windows=1,
     )
 
 
 _SMALL_AES = partial(AesEngine, ["ctr", "gcm"], lanes=1, ghash_bits=4)
-_SMALL_SHA2 = partial(Sha2Engine, ["sha224", "sha256"], rounds_per_cycle=1)
+_SMALL_SHA2 = partial(Sha2Engine, ["sha224", "sha256"], rounds_per_cycle=1, ecies=False)
 
 FULL = SystemProfile(
     "full",
     TileProfile((AesEngine, Sha2Engine, Sha3MlKemEngine, DrbgEngine, EccEngine)),
     rom_size=64 * 1024,
 )
-# An 85F cannot route all of that. Between them, these three hold each of its engines.
-SYMMETRIC = SystemProfile("symmetric", _lean(AesEngine, Sha2Engine, Sha3Engine, windows=2))
-CURVES = SystemProfile("curves", _lean(_SMALL_AES, _SMALL_SHA2, EccEngine), small_cpu=True)
+# An 85F cannot route all of that, so these two share out its engines, but for the curves.
+CLASSIC = SystemProfile("classic", TileProfile((AesEngine, Sha2Engine, DrbgEngine)))
 LATTICE = SystemProfile(
     "lattice",
-    _lean(_SMALL_AES, partial(_SMALL_SHA2, ecies=False), Sha3MlKemEngine),
+    _lean(_SMALL_AES, _SMALL_SHA2, Sha3MlKemEngine),
     small_cpu=True,
 )
 LITE = SystemProfile(
     "lite",
-    _lean(_SMALL_AES, partial(_SMALL_SHA2, ecies=False), context_slots=4),
+    _lean(_SMALL_AES, _SMALL_SHA2, context_slots=4),
     ram_size=32 * 1024,
     rom_size=16 * 1024,
     small_cpu=True,
 )
-PROFILES = {profile.name: profile for profile in (FULL, SYMMETRIC, CURVES, LATTICE, LITE)}
+PROFILES = {profile.name: profile for profile in (FULL, CLASSIC, LATTICE, LITE)}
 
 
 def find_profile(name: str | SystemProfile) -> SystemProfile:

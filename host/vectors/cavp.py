@@ -1,6 +1,7 @@
 """NIST's CAVP response files, and the RFC vectors that pyca/cryptography keeps in the same form."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -56,8 +57,8 @@ def _records(text: str, starts: tuple[str, ...]) -> Iterator[_Record]:
         line = raw.strip()
         if not line or line.startswith("#"):
             continue
-        in_brackets = line.startswith("[") and line.endswith("]")
-        for item in line[1:-1].split(",") if in_brackets else [line]:
+        in_brackets = line.startswith("[")  # Some of NIST's own lack the other bracket.
+        for item in line.strip("[]").split(",") if in_brackets else [line]:
             if not in_brackets and "=" not in item and item.upper() != "FAIL":
                 raise VectorError(f"line {number}: expected 'name = value', not {line[:40]!r}")
             name, _, value = (part.strip() for part in item.partition("="))
@@ -213,8 +214,8 @@ def read(text: str, file_name: str) -> Iterator[Case]:
     algorithm, title = _identify(text, file_name)
     records = list(_records(text, _STARTS))
     if algorithm in ("", "curves") and not records:  # These files do not number their cases.
-        first = re.search(r"(?im)^\s*(?!n\b)(\w+)\s*=", text)
-        records = list(_records(text, (first[1].lower(),))) if first else []
+        commonest = Counter(re.findall(r"(?m)^[ \t]*(\w+) *=", text.lower())).most_common(1)
+        records = list(_records(text, tuple(name for name, _ in commonest)))
     is_chain = algorithm == "hash" and "monte" in title
     for record in records[:1] if is_chain else records:
         place = f"line {record.line}"

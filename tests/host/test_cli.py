@@ -46,7 +46,7 @@ def test_demo(run):
 
 
 def test_boards(run):
-    assert ["ulx3s-85f", "LFE5U-85F", "symmetric,", "curves,", "lattice,", "lite", "83,640"] in map(
+    assert ["ulx3s-85f", "LFE5U-85F", "classic,", "lattice,", "lite", "83,640"] in map(
         str.split, run("boards").stdout.splitlines()
     )
 

@@ -174,3 +174,13 @@ def test_curves_and_mlkem(run):
     assert reports["opened"] == open_ecies(receiver, reports["message"], TEXT[:5]) == TEXT[:40]
     assert reports["other digest"] == reports["forged"] == number(Status.INVALID_TAG)
     assert reports["encapsulated"] == reports["decapsulated"] != bytes(32)
+
+
+def test_the_pmp_guards_cached_and_uncached_addresses_to_the_byte(run):
+    allowed, load_trap, store_trap = map(number, (8, 5, 7))
+    assert run("pmp.c") == {
+        **dict.fromkeys(["loads", "cached loads"], load_trap + 2 * allowed + load_trap),
+        "stores": store_trap + 2 * allowed + store_trap,
+        "stored": b"\0\1\1\0",
+        "panic": store_trap + number(0),
+    }
