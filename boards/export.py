@@ -90,7 +90,7 @@ def _members(component: Any) -> Iterator[tuple[str, Any, Any]]:
             yield name, member, getattr(component, name)
 
 
-def to_verilog(component: wiring.Component, name: str, prefix: str = PREFIX) -> str:
+def to_verilog(component: Any, name: str, prefix: str = PREFIX) -> str:
     """Return the module ``prefix + name``. The names of those inside it start with its own."""
     if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]{0,99}", prefix + name):
         raise ValueError(

@@ -180,8 +180,9 @@ class Session:
             skip=skip,
         )
         lengths = struct.pack(f"<{len(sizes)}I", *sizes)
-        request = (Request.RUN_CHOOSING, chosen) if chosen else (Request.RUN,)
-        header, output = self.request(operation.name, *request, body, lengths, *sources)
+        request = Request.RUN_CHOOSING if chosen else Request.RUN
+        frame = chosen or b"", body, lengths, *sources
+        header, output = self.request(operation.name, request, *frame)
         if part.pause and not operation.keys:
             return output[: -operation.context_size], output[-operation.context_size :]
         return output, header.made

@@ -146,8 +146,14 @@ def _test(f: Fields) -> Test:
     raise Unusable(f"{f['algorithm']} {mode}".strip() + " is not implemented")
 
 
-_NAMES = {"message": "msg", "hashAlg": "hash", "parameterSet": "set"}
-_NAMES |= {"publicServerX": "qcavsx", "publicServerY": "qcavsy", "privateIut": "diut"}
+_NAMES = {
+    "message": "msg",
+    "hashAlg": "hash",
+    "parameterSet": "set",
+    "publicServerX": "qcavsx",
+    "publicServerY": "qcavsy",
+    "privateIut": "diut",
+}
 
 
 def _tests(f: Fields) -> list[Test]:

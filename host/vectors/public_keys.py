@@ -38,7 +38,9 @@ class _CurveCase:
         return b"\4" + self.number(f"{stem}x") + self.number(f"{stem}y")
 
     def known(self, action: str, expected: bytes | None, *keys: str, **given: bytes) -> KnownAnswer:
-        job = Job.of(operation(f"{self.curve.name}_{action}"), *map(self.number, keys), **given)
+        job = Job.of(
+            operation(f"{self.curve.name}_{action}"), *map(self.number, keys), length=0, **given
+        )
         return KnownAnswer(job, expected)
 
     def signatures(self) -> Iterator[Test]:
@@ -103,7 +105,9 @@ def of_mlkem(values: Values) -> list[Test]:
         raise Unusable(f"{values['set']} is not implemented")
 
     def known(action: str, expected: bytes | None, *keys: bytes, **given: bytes) -> KnownAnswer:
-        return KnownAnswer(Job.of(operation(f"{name}_{action}"), *keys, **given), expected)
+        return KnownAnswer(
+            Job.of(operation(f"{name}_{action}"), *keys, length=0, **given), expected
+        )
 
     function, tests = values.get("function", "").lower(), list[Test]()
     if "d" in values:
