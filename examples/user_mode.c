@@ -59,6 +59,7 @@ int main(void) {
     say("it can use a key of its own", USER->own_key == CRYPTOTILE_OK);
     say("the supervisor's key is refused", USER->other_key == CRYPTOTILE_NOT_OWNER);
     say("its DMA stays in its window", USER->stray_dma == CRYPTOTILE_OUTSIDE_WINDOW);
-    say("the supervisor's address traps", run_as_user(pose_as_the_supervisor, stack) == TRAP_BAD_LOAD);
+    say("the supervisor's address traps",
+        run_as_user(pose_as_the_supervisor, stack) == TRAP_BAD_LOAD);
     return 0;
 }

@@ -192,8 +192,10 @@ static __attribute__((noinline)) void run_blocks(const struct baseline_job *job,
         default: {
             block stream = encrypt(iv);
             out = mix(in, stream);
-            if (job->algorithm == CRYPTOTILE_BASELINE_CFB) iv = job->variant ? in : out;
-            else if (job->algorithm == CRYPTOTILE_BASELINE_OFB) iv = stream;
+            if (job->algorithm == CRYPTOTILE_BASELINE_CFB)
+                iv = job->variant ? in : out;
+            else if (job->algorithm == CRYPTOTILE_BASELINE_OFB)
+                iv = stream;
             else
                 for (int k = 3; !++iv.w[k] && k;) k--;
         }

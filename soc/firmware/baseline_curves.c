@@ -19,7 +19,8 @@ static int is_zero(const number a) {
 
 static uint32_t sum(number out, const number a, const number b, uint32_t negate) {
     uint64_t carry = negate & 1;
-    for (int n = 0; n < limbs; n++, carry >>= 32) out[n] = carry += (uint64_t)a[n] + (b[n] ^ negate);
+    for (int n = 0; n < limbs; n++, carry >>= 32)
+        out[n] = carry += (uint64_t)a[n] + (b[n] ^ negate);
     return carry;
 }
 
@@ -109,10 +110,12 @@ static void store(uint8_t *bytes, const number a) {
 /* Fills in the multiples from 0 to 15 of an uncompressed point. */
 static void tabulate(struct point *table, const uint8_t *encoded) {
     memset(table, 0, 16 * sizeof *table);
-    load(table[1].x, encoded + 1, curve->size), load(table[1].y, encoded + 1 + curve->size, curve->size);
+    load(table[1].x, encoded + 1, curve->size),
+        load(table[1].y, encoded + 1 + curve->size, curve->size);
     table[1].z[0] = 1;
     for (number *n = &table[1].x; n <= &table[1].z; n++) times(*n, *n, curve->p.r_squared);
-    for (int n = 2; n < 16; n++) add_point(&table[n], &table[n - 1]), add_point(&table[n], &table[1]);
+    for (int n = 2; n < 16; n++)
+        add_point(&table[n], &table[n - 1]), add_point(&table[n], &table[1]);
 }
 
 /* Gives x of the sum of `count` products, whose tables follow each other. */
@@ -143,7 +146,8 @@ size_t baseline_curve(const struct baseline_job *job) {
         tabulate(tables, job->aad.at), multiply(x, &key, tables, 1), store(job->out, x);
         return curve->size;
     }
-    baseline_hash(&(struct baseline_job){CRYPTOTILE_BASELINE_SHA256, .text = job->text, .out = hash});
+    baseline_hash(
+        &(struct baseline_job){CRYPTOTILE_BASELINE_SHA256, .text = job->text, .out = hash});
     load(digest, hash, sizeof hash), tabulate(tables, curve->g);
     int signs = job->algorithm == CRYPTOTILE_BASELINE_ECDSA_SIGN;
     load(scalars[0], signs ? job->iv.at : job->key.at + curve->size, curve->size);

@@ -48,8 +48,10 @@ static __attribute__((noinline)) size_t sha2(uint8_t *digest, int wide, const ui
         uint64_t words[8];
     } state;
     for (int n = 0; n < 8; n++) {
-        if (wide) state.words[n] = SHA512_INITIAL[n];
-        else state.halves[n] = UPPER(uint32_t, SHA512_INITIAL[n]);
+        if (wide)
+            state.words[n] = SHA512_INITIAL[n];
+        else
+            state.halves[n] = UPPER(uint32_t, SHA512_INITIAL[n]);
     }
     if (prefix) compress(&state, prefix);
     for (; text.size >= size; text.at += size, text.size -= size) compress(&state, text.at);

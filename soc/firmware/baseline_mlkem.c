@@ -21,7 +21,8 @@ static int rate, place;
 static void permute(void) {
     place = 0;
     if (!keccak_tile) return keccak_f1600((uint64_t *)state);
-    if (cryptotile_hash(keccak_tile, state, 200, CRYPTOTILE_KECCAK_F1600, state, 200)) __builtin_trap();
+    if (cryptotile_hash(keccak_tile, state, 200, CRYPTOTILE_KECCAK_F1600, state, 200))
+        __builtin_trap();
 }
 
 static void absorb(int new_rate, int suffix, struct bytes first, struct bytes second) {
@@ -142,7 +143,8 @@ static void multiply_encoded(const uint8_t *encoded) {
 }
 
 static void sample_vector(const uint8_t seed[32]) {
-    for (int i = 0; i < k; i++) sample_noise(w->vector[i], k == 2 ? 3 : 2, seed, i), ntt(w->vector[i]);
+    for (int i = 0; i < k; i++)
+        sample_noise(w->vector[i], k == 2 ? 3 : 2, seed, i), ntt(w->vector[i]);
 }
 
 #define EK_SIZE (POLY_BYTES * k + 32)

@@ -61,7 +61,8 @@ static int set_clock(const struct frame_clock *body) {
 
 static int run_choosing(struct cryptotile_job *job, const struct frame_import *chosen) {
     struct cryptotile_key_spec spec = {chosen->kind, chosen->uses, job->length};
-    struct cryptotile_key_spec child = {chosen->child_kind, chosen->child_uses, chosen->child_length};
+    struct cryptotile_key_spec child = {chosen->child_kind, chosen->child_uses,
+                                        chosen->child_length};
     int error = cryptotile_choose_key(&tile, job->operation, &spec, &child);
     return error ? error : cryptotile_run(&tile, job);
 }

@@ -233,7 +233,8 @@ CRYPTOTILE_CHECKED int cryptotile_derive(const struct cryptotile *tile, cryptoti
 /* Curves and ML-KEM. A family, such as CRYPTOTILE_P256 or CRYPTOTILE_MLKEM768, gives the sizes.
  * Points are SEC 1, and may come compressed. A signature is r, then s, each of `private_size`. */
 
-/* `uses` is CRYPTOTILE_USE_SIGN, _DECRYPT for cryptotile_exchange, both, or _DERIVE with `child`. */
+/* `uses` is CRYPTOTILE_USE_SIGN, _DECRYPT for cryptotile_exchange, both, or _DERIVE with `child`.
+ */
 CRYPTOTILE_CHECKED int cryptotile_generate_pair(const struct cryptotile *tile,
                                                 cryptotile_handle *key, uint8_t *public_key,
                                                 const struct cryptotile_family *family,

@@ -9,7 +9,8 @@ static int derive(const struct cryptotile *tile, cryptotile_handle keys[KEYS],
     struct cryptotile_buffer info = {ecies->info, ecies->info_size};
     int error = cryptotile_agree(tile, &keys[SECRET], ecies->curve, key, point, point_size);
     for (int n = CIPHER; n <= MAC && !error; n++) {
-        struct cryptotile_job job = {n == MAC ? CRYPTOTILE_ECIES_MAC_KEY : CRYPTOTILE_ECIES_CIPHER_KEY,
+        struct cryptotile_job job = {n == MAC ? CRYPTOTILE_ECIES_MAC_KEY
+                                              : CRYPTOTILE_ECIES_CIPHER_KEY,
                                      &info, .key = keys[SECRET]};
         error = cryptotile_run(tile, &job);
         keys[n] = job.made;

@@ -18,7 +18,8 @@ static int set(const struct cryptotile *tile, volatile uint32_t *setting, uint32
 
 void cryptotile_open(struct cryptotile *tile, uintptr_t base) {
     cryptotile_attach(tile, base);
-    if (tile->registers->disabled == (1u << CRYPTOTILE_MAX_SOCKETS) - 1 && !cryptotile_may_set(tile)) {
+    if (tile->registers->disabled == (1u << CRYPTOTILE_MAX_SOCKETS) - 1 &&
+        !cryptotile_may_set(tile)) {
         tile->registers->disabled = 0;
     }
 }
@@ -96,7 +97,8 @@ int cryptotile_hand_over(const struct cryptotile *tile, uint32_t engine, uint32_
 int cryptotile_panic(const struct cryptotile *tile, int full) {
     struct cryptotile_management_registers *registers = cryptotile_management(tile);
     if (!(registers->status & STATUS(SUPERVISES))) return CRYPTOTILE_FORBIDDEN;
-    registers->panic = full ? CRYPTOTILE_MANAGEMENT_PANIC_FULL : CRYPTOTILE_MANAGEMENT_PANIC_PARTIAL;
+    registers->panic =
+        full ? CRYPTOTILE_MANAGEMENT_PANIC_FULL : CRYPTOTILE_MANAGEMENT_PANIC_PARTIAL;
     return CRYPTOTILE_OK;
 }
 

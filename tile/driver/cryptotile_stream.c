@@ -57,8 +57,8 @@ static void hold(struct cryptotile_stream *stream, const uint8_t *bytes, size_t 
 }
 
 int cryptotile_stream_update(const struct cryptotile *tile, struct cryptotile_stream *stream,
-                             uint8_t *out, size_t *out_size, uint32_t segment,
-                             const uint8_t *bytes, size_t size) {
+                             uint8_t *out, size_t *out_size, uint32_t segment, const uint8_t *bytes,
+                             size_t size) {
     const struct cryptotile_operation *operation = stream->job.operation;
     size_t room = smaller(*out_size, CRYPTOTILE_BUFFER_LIMIT);
     *out_size = 0;

@@ -1,4 +1,5 @@
-/* Each call of the management unit. They report their own refusals, though the CPU ignores those. */
+/* Each call of the management unit. They report their own refusals, though the CPU ignores those.
+ */
 #include "testing.h"
 
 #define EXPECT(call, code) OK((call) != (int)CRYPTOTILE_##code)

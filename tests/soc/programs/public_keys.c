@@ -23,10 +23,12 @@ static void test(void) {
     OK(cryptotile_ecies_decrypt(&tile, out + 200, &size, &ecies, receiver, out, 65 + 40 + 32));
     report("message", out, 65 + 40 + 32), report("opened", out + 200, size);
     out[70] ^= 1;
-    report_number("forged", cryptotile_ecies_decrypt(&tile, out, &size, &ecies, receiver, out, 137));
+    report_number("forged",
+                  cryptotile_ecies_decrypt(&tile, out, &size, &ecies, receiver, out, 137));
 
     uint8_t *ciphertext = OUT + 2000, *secret = OUT + 4000;
-    OK(cryptotile_generate_pair(&tile, &kem, OUT, CRYPTOTILE_MLKEM768, CRYPTOTILE_USE_DECRYPT, NULL));
+    OK(cryptotile_generate_pair(&tile, &kem, OUT, CRYPTOTILE_MLKEM768, CRYPTOTILE_USE_DECRYPT,
+                                NULL));
     OK(cryptotile_encapsulate(&tile, ciphertext, secret, CRYPTOTILE_MLKEM768, OUT));
     OK(cryptotile_exchange(&tile, secret + 32, CRYPTOTILE_MLKEM768, kem, ciphertext, 1088));
     report("encapsulated", secret, 32), report("decapsulated", secret + 32, 32);
