@@ -12,6 +12,7 @@ from ..engines import (
     EccEngine,
     Engine,
     Sha2Engine,
+    Sha3Engine,
     Sha3MlKemEngine,
 )
 from ..tile import TileProfile
@@ -57,13 +58,9 @@ FULL = SystemProfile(
     TileProfile((AesEngine, Sha2Engine, Sha3MlKemEngine, DrbgEngine, EccEngine)),
     rom_size=64 * 1024,
 )
-# An 85F cannot route all of that, so these two share out its engines, but for the curves.
+# An 85F cannot route all of that, so these two share out its symmetric engines.
 CLASSIC = SystemProfile("classic", TileProfile((AesEngine, Sha2Engine, DrbgEngine)))
-LATTICE = SystemProfile(
-    "lattice",
-    _lean(_SMALL_AES, _SMALL_SHA2, Sha3MlKemEngine),
-    small_cpu=True,
-)
+KECCAK = SystemProfile("keccak", _lean(_SMALL_AES, _SMALL_SHA2, Sha3Engine), small_cpu=True)
 LITE = SystemProfile(
     "lite",
     _lean(_SMALL_AES, _SMALL_SHA2, context_slots=4),
@@ -71,7 +68,7 @@ LITE = SystemProfile(
     rom_size=16 * 1024,
     small_cpu=True,
 )
-PROFILES = {profile.name: profile for profile in (FULL, CLASSIC, LATTICE, LITE)}
+PROFILES = {profile.name: profile for profile in (FULL, CLASSIC, KECCAK, LITE)}
 
 
 def find_profile(name: str | SystemProfile) -> SystemProfile:
