@@ -109,7 +109,7 @@ def to_verilog(component: Any, name: str, prefix: str = PREFIX) -> str:
         (folder / "top.il").unlink()
 
     folder = cached("verilog", [design, _SCRIPT, tools.tool_version("yosys")], write)
-    text = (folder / "top.v").read_text()
+    _, _, text = (folder / "top.v").read_text().partition("\n")  # The banner has Yosys's own paths.
     waivers = "".join(f"/* verilator lint_off {habit} */\n" for habit in _HABITS)
     return f"/* verilator lint_save */\n{waivers}{text}/* verilator lint_restore */\n"
 

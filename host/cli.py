@@ -4,10 +4,12 @@ import json
 import logging
 import os
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 
 import click
+from amaranth.hdl import UnusedElaboratable
 from rich.markup import escape
 
 from ..boards import bitstream, cores, tools
@@ -202,6 +204,7 @@ def acvp_command(files: tuple[Path, ...], device: str | None, profile: str) -> N
 def main() -> None:
     tools.progress.addHandler(StepHandler())
     tools.progress.setLevel(logging.INFO)
+    warnings.simplefilter("ignore", UnusedElaboratable)  # Any failure leaves a design unused.
     status = 1
     try:
         status = int(cli.main(sys.argv[1:] or ["--help"], "cryptotile", standalone_mode=False) or 0)

@@ -46,7 +46,7 @@ def test_demo(run):
 
 
 def test_boards(run):
-    assert ["ulx3s-85f", "LFE5U-85F", "classic,", "lattice,", "lite", "83,640"] in map(
+    assert ["ulx3s-85f", "LFE5U-85F", "classic,", "keccak,", "lite", "83,640"] in map(
         str.split, run("boards").stdout.splitlines()
     )
 
@@ -142,6 +142,8 @@ def test_acvp_counts_and_fails(run, tmp_path):
         ("random -5", "-5 is not in the range"),
         ("random 99999999999999", "is not in the range"),
         ("random 5 --out no/file", "No such file"),
+        ("export aes --out ip --prefix 9", "unlike '9aes'"),
+        ("export aes --out ip --lanes 9", "lanes"),
         ("bench rsa", "no benchmark's name contains 'rsa'"),
         ("acvp missing.rsp", "missing.rsp: No such file"),
     ],
