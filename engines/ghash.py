@@ -32,8 +32,10 @@ class Ghash(wiring.Component):
     zeroise: Signal
 
     def __init__(self, bits_per_cycle: int = 32) -> None:
-        if bits_per_cycle not in (4, 8, 16, 32, 64):
-            raise ValueError(f"GHASH takes 4, 8, 16, 32 or 64 bits a cycle, not {bits_per_cycle}")
+        if bits_per_cycle not in (2, 4, 8, 16, 32, 64):
+            raise ValueError(
+                f"GHASH takes 2, 4, 8, 16, 32 or 64 bits a cycle, not {bits_per_cycle}"
+            )
         self.bits_per_cycle = bits_per_cycle
         self.cycles = 128 // bits_per_cycle
         super().__init__(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..engines import (
     AesEngine,
@@ -39,14 +40,14 @@ class SystemProfile:
                 )
 
 
-def _lean(*engines: Callable[[], Engine], context_slots: int = 8) -> TileProfile:
+def _lean(*engines: Callable[[], Engine], **more: Any) -> TileProfile:
     """A tile that saves area and wires on all but its engines."""
     return TileProfile(
         (*engines, DrbgEngine),
-        context_slots=context_slots,
         shared_dma=True,
         direct_data=False,
         dma_windows=1,
+        **more,
     )
 
 
@@ -63,7 +64,7 @@ CLASSIC = SystemProfile("classic", TileProfile((AesEngine, Sha2Engine, DrbgEngin
 KECCAK = SystemProfile("keccak", _lean(_SMALL_AES, _SMALL_SHA2, Sha3Engine), small_cpu=True)
 LITE = SystemProfile(
     "lite",
-    _lean(_SMALL_AES, _SMALL_SHA2, context_slots=4),
+    _lean(partial(_SMALL_AES, ghash_bits=2), _SMALL_SHA2, context_slots=4, compact=True),
     ram_size=32 * 1024,
     rom_size=16 * 1024,
     small_cpu=True,

@@ -27,7 +27,8 @@ class DataPath(Elaboratable):
     ) -> None:
         self._registers = registers
         self._lease, self._port = lease, port
-        self._has_direct, self._is_shared = profile.direct_data, profile.shared_dma
+        self._has_direct = profile.direct_data
+        self._is_distant = profile.shared_dma and not profile.compact
         self.busy, self.start, self.direct = Signal(), Signal(), Signal()
         self.segments, self.privilege = lease.segments, lease.privilege
         self.sources, self.destinations = lease.sources, lease.destinations
@@ -49,7 +50,7 @@ class DataPath(Elaboratable):
         m.d.sync += produced.eq(gate(~self.start, produced + lease.written))
 
         outlet = lease.i
-        if self._is_shared:  # The channels are too far away for an engine's own handshake.
+        if self._is_distant:  # The channels are too far away for an engine's own handshake.
             outlet, stage = stream.Signature(Beat).create(), Module()
             m.submodules.outlet = ResetInserter(self.zeroise)(stage)
             wiring.connect(m, halved(stage, outlet), wiring.flipped(lease.i))

@@ -21,3 +21,5 @@ class TileProfile:
     own_clocks: tuple[str, ...] = ()
     """The engines, by name, that run on a clock of their own."""
     dma_windows: int = 4
+    compact: bool = False
+    """On a small FPGA all is near, and shared DMA needs no register for each engine's output."""

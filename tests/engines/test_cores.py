@@ -43,7 +43,7 @@ def test_keccak_permutes():
     simulate(core, testbench)
 
 
-@pytest.mark.parametrize("bits", [4, 8, 16, 32, 64])
+@pytest.mark.parametrize("bits", [2, 4, 8, 16, 32, 64])
 def test_ghash(bits):
     core, noise = Ghash(bits), random.Random(bits)
     h, blocks = noise.randbytes(16), [noise.randbytes(16) for _ in range(3)]
