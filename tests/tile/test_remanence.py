@@ -57,10 +57,15 @@ def differences(first, second):
     return {n for n, held in states[0].items() if held != states[1][n] and not PUBLIC.match(n)}
 
 
+def marks(name):
+    """The larger curves and sets run the same programs as the smallest."""
+    return [pytest.mark.slow] * name.startswith(("p384", "p521", "mlkem768", "mlkem1024"))
+
+
 @pytest.mark.parametrize(
     ("op", "interrupt"),
     [
-        pytest.param(op, interrupt, id=f"{name}-{interrupt.__name__}")
+        pytest.param(op, interrupt, id=f"{name}-{interrupt.__name__}", marks=marks(name))
         for name, op in OPERATIONS.items()
         for interrupt in (erase, panic, Rig.reset)
         if op.keys or (interrupt != erase and example(op, 0) != example(op, 1))
