@@ -7,7 +7,7 @@ from pathlib import Path
 from litex.build.generic_platform import Pins
 from litex.build.io import CRG
 from litex.build.lattice import LatticePlatform
-from litex.soc.integration.builder import Builder
+from litex.soc.integration import export
 from litex.soc.integration.soc import SoCRegion
 from litex.soc.integration.soc_core import SoCCore
 from litex.soc.interconnect import wishbone
@@ -60,4 +60,6 @@ soc.crg = CRG(platform.request("clk25"))
 soc.tile = Cryptotile()
 soc.bus.add_slave("tile", soc.tile.config, SoCRegion(0xE000_0000, 0x800, cached=False))
 soc.bus.add_master("tile", soc.tile.dma)
-Builder(soc, str(out), compile_software=False, compile_gateware=False).build(build_name="system")
+soc.finalize()
+soc.build(build_dir=str(out.absolute() / "gateware"), build_name="system", run=False)
+(out / "mem.h").write_text(export.get_mem_header(soc.mem_regions))

@@ -53,7 +53,7 @@ def test_a_tile_in_a_litex_system(tmp_path):
     tools.yosys(
         {source.name: source.read_text() for source in sources}, script, tmp_path / "gateware"
     )
-    assert "TILE_BASE 0xe0000000" in (tmp_path / "software/include/generated/mem.h").read_text()
+    assert "TILE_BASE 0xe0000000" in (tmp_path / "mem.h").read_text()
 
 
 def test_the_aes_engine_in_a_design_of_ones_own():
