@@ -16,8 +16,7 @@ from . import tools
 from .cache import cached
 from .simulator import Simulation, Stream, compile_design, convert
 
-# The simulator starts a register that is itself an output from zero.
-_KEEP_INITIAL_VALUES = "opt -nodffe -nosdff -purge; zinit o:* %a %ci1"
+_FLAGS = ("-std=c++23", "-O2", "-g0", "-shared", "-fPIC")
 _SLICE = 4096
 """Cycles between returns to Python."""
 
@@ -94,7 +93,7 @@ class Probed:
 
     def compile(self) -> Path:
         """Return a library for ``Simulation``. Several threads may do this at once."""
-        return compile_design({"top.il": self._source}, ports=_KEEP_INITIAL_VALUES)
+        return compile_design({"top.il": self._source})
 
 
 class _Probe(ctypes.Structure):
@@ -117,10 +116,9 @@ def _measure() -> Any:
     glue = Path(__file__).with_suffix(".cc")
 
     def build(folder: Path) -> None:
-        flags = "-std=c++23", "-O2", "-g0", "-shared", "-fPIC"
-        tools.run("c++", *flags, glue, "-o", "activity.so", cwd=folder)
+        tools.run("c++", *_FLAGS, glue, "-o", "activity.so", cwd=folder)
 
-    inputs = [glue.read_text(), tools.tool_version("c++"), platform.machine()]
+    inputs = [glue.read_text(), *_FLAGS, tools.tool_version("c++"), platform.machine()]
     function = ctypes.CDLL(str(cached("meter", inputs, build) / "activity.so")).measure
     function.restype = c_int64
     run, probes = (c_void_p, c_void_p, c_int64, c_int), (c_void_p, c_size_t, c_void_p)

@@ -21,7 +21,8 @@ LIBRARY = "simulator.so"
 WITHOUT_RESET = "delete -port rst; connect -set rst 1'0"
 """As ``ports``: spares each register a multiplexer. They still start from their initial values."""
 # A port cannot be split, so logic that reads one part of an output to make another would look like
-# feedback and cost a second pass. A wire behind each output takes those readers.
+# feedback and cost a second pass. A wire behind each output takes those readers. That parts
+# a register that is an output from its initial value, so `zinit` first makes that value zero.
 _OUTPUT_WIRE = """
 module output_wire #(parameter WIDTH = 1) (input [WIDTH-1:0] i, output [WIDTH-1:0] o);
   assign o = i;
@@ -33,6 +34,7 @@ proc
 flatten -noscopeinfo
 cd top; {ports}; cd
 {optimise}
+zinit o:* %a %ci1
 iopadmap -outpad output_wire i:o -widthparam WIDTH
 splitnets -driver
 opt_clean
