@@ -21,24 +21,26 @@ _LINUX = [
 
 def compile_firmware(sources: dict[str, str], *, small: bool = False) -> bytes:
     """Return the contents of the ROM. ``sources`` has the files by name, ``link.ld`` among them."""
-    return _compile(
-        "the firmware", sources, [*_FLAGS, *_SMALL] if small else _FLAGS, "firmware.bin"
-    )
+    program = _compile("the firmware", sources, [*_FLAGS, *_SMALL] if small else _FLAGS)
+
+    def flatten(folder: Path) -> None:
+        tools.run("objcopy", "-O", "binary", program, "firmware.bin", cwd=folder)
+
+    return (cached("firmware", [program.parent.name], flatten) / "firmware.bin").read_bytes()
 
 
 def compile_for_linux(name: str, sources: dict[str, str]) -> bytes:
     """Return a static program, with musl as its C library."""
-    return _compile(name, sources, _LINUX, "firmware.elf")
+    return _compile(name, sources, _LINUX).read_bytes()
 
 
-def _compile(what: str, sources: dict[str, str], flags: list[str], product: str) -> bytes:
+def _compile(what: str, sources: dict[str, str], flags: list[str]) -> Path:
     def build(folder: Path) -> None:
         for name, text in sources.items():
             (folder / name).write_text(text)
         units = [name for name in sources if name.endswith((".c", ".S"))]
         with tools.working(f"Compiling {what}"):
-            tools.run("cc", *flags, *units, "-o", "firmware.elf", cwd=folder)
-            tools.run("objcopy", "-O", "binary", "firmware.elf", "firmware.bin", cwd=folder)
+            tools.run("cc", *flags, *units, "-o", "program.elf", cwd=folder)
 
     inputs = [*sources, *sources.values(), *flags, tools.tool_version("cc")]
-    return (cached("firmware", inputs, build) / product).read_bytes()
+    return cached("program", inputs, build) / "program.elf"
