@@ -55,15 +55,16 @@ def run(study: Study, parts: Collection[str], curves: Sequence[str]) -> Results:
         return pool.submit(experiment, own, probed(engine), *arguments)
 
     timed = list(_ENGINES) * ("operations" in parts)
-    targets, settings = scalars.TARGETS * ("scalars" in parts), aes.SETTINGS * ("aes" in parts)
+    reads, settings = "scalars" in parts, aes.SETTINGS * ("aes" in parts)
     compared: dict[str, Callable[..., dict[str, TTest]]] = {}
-    compared |= {"ecc": partial(scalars.compare_ladders, curve=curves[0])} if targets else {}
+    compared |= {"ecc": partial(scalars.compare_ladders, curve=curves[0])} if reads else {}
     compared |= {"aes": aes.compare_plaintexts} if settings else {}
     blas = threadpool_limits(1)  # Its idle threads would spin on the cores that we need.
     try:
         for name in [*timed, *compared]:  # So that no experiment holds a thread just to wait.
             probed(name)
         t_tests = {name: submit(compare, name) for name, compare in compared.items()}
+        targets = scalars.target_names(probed("ecc"), curves[0]) if reads else []
         readings = [submit(scalars.read_scalar, "ecc", name, curves[0]) for name in targets]
         attacks = {name: submit(aes.find_key, "aes", name) for name in settings}
         timings = {name: submit(time_operations, name, curves) for name in sorted(timed)}

@@ -4,7 +4,6 @@ Each is written over the microcode in a running simulation of an ``EccEngine``. 
 then the very same, and there is no class that a profile could name.
 """
 
-from functools import cache
 from typing import Any, cast
 
 from ...engines.ecc.instructions import Count, Instruction, Modulus, Tap, When
@@ -47,25 +46,21 @@ def load_key_as_divisor(scope: EngineScope) -> None:
     _load(scope, KeyAsDivisor)
 
 
-@cache
-def _abridged() -> type[Programs]:
-    class Abridged(Programs):
-        shorter: tuple[Count, Count] | None = None
+class _Abridged(Programs):
+    shorter: tuple[Count, Count] | None = None
 
-        def loop(self, count: Count, *, first_from: str | None = None) -> Any:
-            if self.shorter and count == self.shorter[0]:
-                count, self.shorter = self.shorter[1], None
-            return super().loop(count, first_from=first_from)
+    def loop(self, count: Count, *, first_from: str | None = None) -> Any:
+        if self.shorter and count == self.shorter[0]:
+            count, self.shorter = self.shorter[1], None
+        return super().loop(count, first_from=first_from)
 
-        def multiply_x(self) -> None:
-            self.shorter = Count.BITS, Count.TABLES
-            super().multiply_x()
+    def multiply_x(self) -> None:
+        self.shorter = Count.BITS, Count.TABLES
+        super().multiply_x()
 
-        def multiply_generator(self) -> None:
-            self.shorter = Count.SPACING, Count.DRAWS
-            super().multiply_generator()
-
-    return Abridged
+    def multiply_generator(self) -> None:
+        self.shorter = Count.SPACING, Count.DRAWS
+        super().multiply_generator()
 
 
 def load_abridged(scope: EngineScope) -> None:
@@ -73,4 +68,4 @@ def load_abridged(scope: EngineScope) -> None:
 
     What surrounds them is then quick to trace.
     """
-    _load(scope, _abridged())
+    _load(scope, _Abridged)

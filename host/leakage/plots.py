@@ -62,7 +62,7 @@ def _scalar_bits(readings: Mapping[str, Reading]) -> Any:
         own = {
             name: reading
             for name, reading in readings.items()
-            if ("key" in name or "nonce" in name) == (panel is signing)
+            if (reading.action == "sign") == (panel is signing)
         }
         for name, reading in own.items():
             shares = [100 * share for share in reading.by_noise.values()]

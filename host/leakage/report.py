@@ -26,10 +26,6 @@ def _doubted(verdict: Verdict, control: Verdict) -> Verdict:
     return verdict if Verdict.LEAK in (verdict, control) else Verdict.NOT_ENOUGH
 
 
-def _control_of(target: str) -> str:
-    return "key_as_divisor" if target.endswith("division") else "double_and_add"
-
-
 def _t_test(test: TTest, control: TTest) -> dict[str, Any]:
     return {
         "verdict": _doubted(test.verdict, control.verdict),
@@ -64,7 +60,7 @@ def summarise(results: experiments.Results) -> dict[str, Any]:
         "aes_traces_to_key": {name: each.traces_to_key for name, each in results.attacks.items()},
         "single_trace": {
             name: {
-                "verdict": _doubted(reading.verdict, readings[_control_of(name)].verdict),
+                "verdict": _doubted(reading.verdict, readings[reading.control].verdict),
                 "bits_read": reading.bits_read,
                 "chance_limit": reading.chance_limit,
                 "bits": reading.bits,

@@ -17,16 +17,6 @@ from .study import Study
 from .templates import Steps, Templates
 from .traces import Array, Verdict, fitted
 
-TARGETS = (
-    "double_and_add",
-    "ladder",
-    "ladder_end",
-    "comb",
-    "key_as_divisor",
-    "key_in_division",
-    "nonce_in_division",
-    "exposed_bits",
-)
 NOISES = (0, 30, 100, 300, 1000)
 """Each trace is read with these too."""
 _FALSE_ALARMS, _FEWEST_BITS = 1e-3, 2000
@@ -40,7 +30,7 @@ class Reading:
     """``bits_read`` is the share of ``bits`` that were read right, each from its one trace.
 
     Chance would stay below ``chance_limit``. ``example`` is a trace, with the starts of its steps
-    and the symbols that they handle.
+    and the symbols that they handle. ``control`` is a known leak that the analysis must find.
     """
 
     verdict: Verdict
@@ -50,6 +40,8 @@ class Reading:
     by_noise: dict[float, float]
     learning_traces: int
     traces: int
+    action: str
+    control: str
     example: tuple[Array, Array, Array] | None = None
 
 
@@ -71,6 +63,10 @@ class _Target:
     kinds: int = 1
     secrets: Sequence[str] = ("key",)
     load: Callable[[EngineScope], None] | None = None
+
+    @property
+    def control(self) -> str:
+        return "key_as_divisor" if self.counter == _DIVISION_COUNTER else "double_and_add"
 
 
 def _targets(field: Field) -> dict[str, _Target]:
@@ -144,13 +140,13 @@ class _Attack:
 
     def reading(self, right: dict[float, float] | None, bits: int, tries: int = 1) -> Reading:
         """``right`` counts bits for each noise, by the best of ``tries`` ways to read them."""
-        counts = self.learning, self.traces
+        about = self.learning, self.traces, self.target.action, self.target.control
         if right is None or bits < _FEWEST_BITS:
-            return Reading(Verdict.NOT_ENOUGH, None, bits, None, {}, *counts)
+            return Reading(Verdict.NOT_ENOUGH, None, bits, None, {}, *about)
         shares = {noise: count / bits for noise, count in right.items()}
         limit = float(stats.binom.isf(_FALSE_ALARMS / tries, bits, 0.5)) / bits
         verdict = Verdict.LEAK if shares[self.study.noise] > limit else Verdict.NONE_FOUND
-        return Reading(verdict, shares[self.study.noise], bits, limit, shares, *counts)
+        return Reading(verdict, shares[self.study.noise], bits, limit, shares, *about)
 
     def by_templates(self) -> Reading:
         scope, target, (_, job, first) = self.scope, self.target, self.run()
@@ -209,13 +205,20 @@ class _Attack:
         return [self.reading(counts, self.traces) for counts in right]
 
 
+def _field(engine: Probed, curve: str) -> Field:
+    return next(field for field in engine.design._fields.all if field.curve.name == curve)
+
+
 def _jobs(scope: EngineScope, engine: Probed, curve: str) -> CurveJobs:
-    [field] = (field for field in engine.design._fields.all if field.curve.name == curve)
-    return CurveJobs(field, scope.random)
+    return CurveJobs(_field(engine, curve), scope.random)
+
+
+def target_names(engine: Probed, curve: str) -> list[str]:
+    return list(_targets(_field(engine, curve)))
 
 
 def read_scalar(study: Study, engine: Probed, name: str, curve: str) -> dict[str, Reading]:
-    """Attack one of ``TARGETS``. The last has a reading for the key and one for the nonce."""
+    """Attack one of ``target_names``. The last has a reading for the key and one for the nonce."""
     jobs = _jobs(scope := study.scope(engine, noisy=False), engine, curve)
     target = _targets(jobs.field)[name]
     if target.load:
