@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,11 @@ synth_ecp5 -nowidelut -run map_cells: -json top.json
 tee -q -o cells.json stat -json
 """
 _PACK = ["--json", "top.json", "--pack-only", "--write", "packed.json"]
-_ROUTE = ["--json", "placed.json", "--timing-allow-fail", "--report", "timing.json"]
+_FINISH = ["--json", "routed.json", "--timing-allow-fail", "--report", "timing.json"]
+
+
+class Unroutable(tools.BuildError):
+    """A placement needs more wires than there are."""
 
 
 class Placement(NamedTuple):
@@ -100,10 +103,10 @@ def route(
     constraints: str | None = None,
     placement: Placement = PLACEMENTS[0],
 ) -> Routed:
-    """Place and route. With ``constraints`` for its pins, the folder gets ``top.config``, and
-    paths that miss the clock are routed again."""
+    """Place and route, or raise ``Unroutable``. With ``constraints`` for its pins, the folder
+    gets ``top.config``."""
     options = [*options, *(["--out-of-context"] if constraints is None else ["--lpf", "top.lpf"])]
-    for_board = [] if constraints is None else ["--tmg-ripup", "--textcfg", "top.config"]
+    for_board = [] if constraints is None else ["--textcfg", "top.config"]
 
     def build(folder: Path) -> None:
         (folder / "top.json").write_bytes(netlist.read_bytes())
@@ -112,17 +115,23 @@ def route(
             tools.run("nextpnr-ecp5", *_PACK, *options, cwd=folder)
             tools.run("placer", "packed.json", "placed.json", *map(str, placement), cwd=folder)
         with tools.working(f"Routing {name} (minutes; see {folder})"):
-            tools.run("nextpnr-ecp5", *_ROUTE, *options, *for_board, cwd=folder)
+            tools.run("router", "placed.json", "routed.json", cwd=folder)
+            if (folder / "routed.json").exists():
+                tools.run("nextpnr-ecp5", *_FINISH, *options, *for_board, cwd=folder)
         cells = json.loads((folder / "placed.json").read_text())["modules"]["top"]["cells"]
         luts = (name for name, cell in cells.items() if cell["type"] == "TRELLIS_COMB")
         kept = [name for name in luts if "keep" in cells[name]["attributes"]]
         (folder / "kept.json").write_text(json.dumps(kept))
-        for large in ("top.json", "packed.json", "placed.json"):
-            (folder / large).unlink()
+        for large in ("top.json", "packed.json", "placed.json", "routed.json"):
+            (folder / large).unlink(missing_ok=True)
 
-    placer = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("placer/*.py"))]
+    here = Path(__file__).parent
+    code = [file.read_bytes() for tool in tools.OURS for file in sorted(here.glob(f"{tool}/*.py"))]
     inputs = [netlist.parent.name, *options, constraints or "", tools.tool_version("nextpnr-ecp5")]
-    folder = cached("routed", [*inputs, *_ROUTE, *for_board, str(placement), *placer], build)
+    folder = cached("routed", [*inputs, *_FINISH, *for_board, str(placement), *code], build)
+    if not (folder / "timing.json").exists():
+        cause = (folder / "router.log").read_text().splitlines()[-1]
+        raise Unroutable(f"{name} cannot be routed: {cause} (see {folder})")
     report = json.loads((folder / "timing.json").read_text())
     used = {cell: counts["used"] for cell, counts in report["utilization"].items()}
     clock, timing = min(report["fmax"].items(), key=lambda item: item[1]["achieved"])
@@ -147,15 +156,26 @@ def close_timing(
 
     The first usually does, so it runs alone. The others then run on all cores at once.
     """
-    attempt = partial(route, name, netlist, [*options, "--freq", str(clock_mhz)], constraints)
-    results: list[Routed] = []
+    options = [*options, "--freq", str(clock_mhz)]
+
+    def attempt(placement: Placement) -> Routed | Unroutable:
+        try:
+            return route(name, netlist, options, constraints, placement)
+        except Unroutable as failure:
+            return failure
+
+    results: list[Routed | Unroutable] = []
+    routed: list[Routed] = []
     while waiting := PLACEMENTS[len(results) :]:
         batch = waiting[: os.cpu_count() if results else 1]
         with ThreadPoolExecutor(len(batch)) as pool:
             results += pool.map(attempt, batch)
-        if met := [routed for routed in results if routed.fmax_mhz >= clock_mhz]:
+        routed = [result for result in results if isinstance(result, Routed)]
+        if met := [result for result in routed if result.fmax_mhz >= clock_mhz]:
             return met[0]
-    best = max(results, key=lambda routed: routed.fmax_mhz)
+    if not routed:
+        raise tools.BuildError(f"in each of {len(results)} placements, {results[0]}")
+    best = max(routed, key=lambda result: result.fmax_mhz)
     raise tools.BuildError(
         f"timing is missed: the best of {len(results)} placements reaches {best.fmax_mhz} MHz of "
         f"{clock_mhz:g}, on the path from {best.critical_path} (see {best.folder})"

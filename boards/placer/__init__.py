@@ -1,6 +1,6 @@
-"""Places a packed design on an ECP5, so that nextpnr has only to route it.
+"""Places a packed design on an ECP5, for the router.
 
-nextpnr's own placers give long carry chains and many multipliers more wire than its router can lay.
+nextpnr's own placers give long carry chains and many multipliers more wire than a router can lay.
 """
 
 from typing import Any
@@ -10,10 +10,11 @@ from .buffers import add_buffers
 from .fabric import Fabric
 from .handover import hand_over
 from .legaliser import fill_slots
-from .netlist import Netlist
+from .netlist import Netlist, part_of
 from .spreading import spread
+from .timing import Paths, Timing
 
-_STARTS, _EASY = 10, 20
+_STARTS, _EASY = 6, 20
 """Which part lies next to which is settled by chance, early and for good. So several are tried."""
 
 
@@ -23,14 +24,15 @@ def place(module: dict[str, Any], haste: float = 1, seed: int = 0) -> None:
     It aims at ``haste`` times the clock rate, which shortens the long paths but adds wire.
     Each ``seed`` has random starts of its own.
     """
-    settings = module["settings"]
-    netlist, fabric = Netlist(module), Fabric(settings["arch.type"].upper().replace("_", "-"))
-    period = 1e9 / float(settings["target_freq"]) / haste
+    netlist, fabric = Netlist(module), Fabric(part_of(module))
+    period = 1e9 / float(module["settings"]["target_freq"]) / haste
     first, *others = range(seed * _STARTS, (seed + 1) * _STARTS)
-    best = spread(netlist, fabric, period, first)
+    paths = Paths(netlist)
+    best = spread(netlist, fabric, Timing(netlist, paths, period), first)
     for start in others:
         if best.trouble > _EASY:
-            best = min(best, spread(netlist, fabric, period, start), key=lambda each: each.trouble)
+            other = spread(netlist, fabric, Timing(netlist, paths, period), start)
+            best = min(best, other, key=lambda each: each.trouble)
     slots = fill_slots(netlist, fabric, best.positions, best.areas)
-    anneal(slots, best.timing, best.tolls)
+    anneal(slots, netlist, best.timing, best.tolls)
     hand_over(module, netlist, fabric, slots, add_buffers(netlist, slots, best.timing))

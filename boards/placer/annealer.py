@@ -1,24 +1,48 @@
 """Detailed placement: swaps loose bodies between nearby slots, by simulated annealing."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
 from .fabric import SLOTS
 from .legaliser import FREE, Slots, crowding, is_legal
-from .netlist import FF, LUT, Nets
+from .netlist import FF, LUT, Netlist, Nets
 from .timing import Timing
 
-_TEMPERATURES = np.geomspace(1.5, 0.1, 30)
+_TEMPERATURES = np.geomspace(2.5, 0.25, 40)
 _SWEEPS = 12
-_LEAVING = 0.7
-"""What it costs a net to leave its tile at all."""
+_VISIT = 2.5
+"""What it costs a net to reach one more tile, as a length. Each takes a wire of its own."""
+_BUCKETS = 2048
 _LARGE = 24
 """One short move seldom changes the box of a net with more pins, so those are left out."""
 
 
-def anneal(slots: Slots, timing: Timing, tolls: np.ndarray) -> None:
-    loose = np.flatnonzero((slots.parts != FREE).any(axis=1))
+class _Visits(NamedTuple):
+    """``pins[x, y, bucket]`` counts a net's pins in a tile. Nets share buckets, but seldom there.
+
+    A body's nets are in the ``buckets`` from ``starts[body]`` on.
+    """
+
+    pins: np.ndarray
+    starts: np.ndarray
+    buckets: np.ndarray
+
+
+def _visits(slots: Slots, nets: Nets) -> _Visits:
+    buckets = np.arange(len(nets.weights)).repeat(np.diff(nets.starts)) % _BUCKETS
+    pins = np.zeros((*slots.is_logic.shape, _BUCKETS), np.int8)
+    x, y, _ = slots.place[nets.bodies].T
+    np.add.at(pins, (x + nets.offsets, y, buckets), 1)
+    order = np.argsort(nets.bodies, kind="stable")
+    starts = np.searchsorted(nets.bodies[order], np.arange(len(slots.place) + 1))
+    return _Visits(pins, starts, buckets[order])
+
+
+def anneal(slots: Slots, netlist: Netlist, timing: Timing, tolls: np.ndarray) -> None:
+    loose, visits = np.flatnonzero((slots.parts != FREE).any(axis=1)), _visits(slots, netlist.nets)
     for seed, temperature in enumerate(_TEMPERATURES):
         nets = timing.weigh(slots.place[:, :2].astype(float), tolls)
         sizes = np.diff(nets.starts)
@@ -28,7 +52,7 @@ def anneal(slots: Slots, timing: Timing, tolls: np.ndarray) -> None:
         by_body.eliminate_zeros()
         # Neighbours in turn, for the sake of the processor's cache.
         order = loose[np.lexsort(slots.place[loose, :2].T)]
-        _sweep(slots, nets, by_body.indptr, by_body.indices, order, temperature, seed)
+        _sweep(slots, nets, visits, by_body.indptr, by_body.indices, order, temperature, seed)
 
 
 @njit(inline="always")
@@ -41,7 +65,7 @@ def _length(nets: Nets, place: np.ndarray, net: int) -> float:
     length = right - left + bottom - top
     toll = right * nets.tolls[net, 1, 0] - left * nets.tolls[net, 0, 0]
     toll += bottom * nets.tolls[net, 1, 1] - top * nets.tolls[net, 0, 1]
-    return nets.weights[net] * (length + toll + _LEAVING * (length > 0))
+    return nets.weights[net] * (length + toll)
 
 
 @njit(inline="always")
@@ -58,6 +82,25 @@ def _swap(slots: Slots, here: tuple, there: tuple, layers: range) -> None:
 
 
 @njit(inline="always")
+def _carry_pins(slots: Slots, visits: _Visits, here: tuple, there: tuple, layers: range) -> int:
+    """Count the pins that a swap has moved in their new tiles. Return the visits that it saved."""
+    saved = 0
+    for old, new in ((here, there), (there, here)):
+        last = FREE
+        for layer in layers:
+            cell = slots.holds[*new, layer]
+            if cell != FREE and slots.body[cell] != last:
+                last = slots.body[cell]
+                for n in range(visits.starts[last], visits.starts[last + 1]):
+                    bucket = visits.buckets[n]
+                    visits.pins[old[0], old[1], bucket] -= 1
+                    saved += visits.pins[old[0], old[1], bucket] == 0
+                    saved -= visits.pins[new[0], new[1], bucket] == 0
+                    visits.pins[new[0], new[1], bucket] += 1
+    return saved
+
+
+@njit(inline="always")
 def _crowding(slots: Slots, x: int, y: int) -> float:
     return crowding(slots.load[x, y, LUT]) + crowding(slots.load[x, y, FF])
 
@@ -66,6 +109,7 @@ def _crowding(slots: Slots, x: int, y: int) -> float:
 def _sweep(
     slots: Slots,
     nets: Nets,
+    visits: _Visits,
     starts: np.ndarray,
     nets_of: np.ndarray,
     order: np.ndarray,
@@ -106,6 +150,7 @@ def _sweep(
             _swap(slots, here, there, layers)
             continue
         gain -= _crowding(slots, here[0], here[1]) + _crowding(slots, x, y)
+        gain += _VISIT * _carry_pins(slots, visits, here, there, layers)
         count = 0
         for layer in layers:
             for cell in (slots.holds[*here, layer], slots.holds[*there, layer]):
@@ -121,3 +166,4 @@ def _sweep(
                 lengths[touched[n]] = trial[touched[n]]
         else:
             _swap(slots, here, there, layers)
+            _carry_pins(slots, visits, here, there, layers)

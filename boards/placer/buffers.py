@@ -1,7 +1,6 @@
 """Gives each neighbourhood its own copy of a net that reaches hundreds of cells.
 
-The router finds the way to each sink from the net's driver, and lays every branch again when it
-rips up a trunk. So such nets take most of its time.
+The router lays every branch again when it rips up a trunk, so such nets would slow it down.
 """
 
 from collections import defaultdict

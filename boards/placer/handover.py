@@ -33,7 +33,9 @@ def hand_over(
     for cell in module["cells"].values():
         cell["attributes"].pop("NEXTPNR_BEL", None)  # The packer places clock buffers anew.
     new_bits = count(1 + max(bit for net in module["netnames"].values() for bit in net["bits"]))
-    module["cells"] |= _buffer_cells(netlist, buffers, new_bits)
+    for name, cell in _buffer_cells(netlist, buffers, new_bits):
+        module["cells"][name] = cell
+        module["netnames"][f"{name}$F"] = {"bits": cell["connections"]["F"], "attributes": {}}
     module["cells"] |= _carry_pairs(netlist, new_bits)
     # That placer only checks the sites, and finds one for each cell that has none.
     module["settings"] |= {"placer": "sa", "placer1/startTemp": "0.0"}

@@ -28,7 +28,8 @@ class Port(NamedTuple):
 
 
 class Nets(NamedTuple):
-    """Net n has the pins from ``starts[n]`` on. Each is ``offsets`` tiles right of its body.
+    """Net n has the pins from ``starts[n]`` on, its driver first. Each is ``offsets`` tiles right
+    of its body.
 
     Moving an edge of its box a tile outwards costs its weight times 1 + ``tolls[n, side, axis]``.
     """
@@ -38,6 +39,15 @@ class Nets(NamedTuple):
     offsets: np.ndarray
     weights: np.ndarray
     tolls: np.ndarray
+
+
+def part_of(module: dict[str, Any]) -> str:
+    return module["settings"]["arch.type"].upper().replace("_", "-")
+
+
+def tile_of(cell: dict[str, Any]) -> list[int]:
+    """Return the x and y of a cell that has a site."""
+    return [int(number) for number in re.findall(r"\d+", cell["attributes"]["BEL"])[:2]]
 
 
 class Netlist:
@@ -57,7 +67,8 @@ class Netlist:
             ["INV" in map(cell["parameters"].get, ("CLKMUX", "LSRMUX")) for cell in self.cells]
         )
         self.is_ram = np.array([cell["parameters"].get("MODE") == "DPRAM" for cell in self.cells])
-        self.connections = list(self._connections())
+        self.connections = list(self._connections(of_constants=False))
+        self.constants = list(self._connections(of_constants=True))
         self._following = {
             driver.cell: sinks[0].cell for driver, sinks in self.connections if driver.name == "FCO"
         }
@@ -76,8 +87,9 @@ class Netlist:
         )
         return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
-    def _connections(self) -> Iterator[tuple[Port, list[Port]]]:
-        """Yield each driver with its sinks, but for clocks, and constants that wires carry."""
+    def _connections(self, of_constants: bool) -> Iterator[tuple[Port, list[Port]]]:
+        """Yield each driver with its sinks, but for clocks. Constants that wires carry, and which
+        have no bearing on places or times, come apart from the rest."""
         drivers: dict[int, Port] = {}
         sinks: dict[int, list[Port]] = defaultdict(list)
         for number, cell in enumerate(self.cells):
@@ -90,7 +102,7 @@ class Netlist:
                     sinks[bits[0]].append(Port(number, port))
         for bit, driver in drivers.items():
             is_constant = self.names[driver.cell].startswith("$PACKER_")
-            if ports := [sink for sink in sinks[bit] if sink.name == "DI" or not is_constant]:
+            if ports := [s for s in sinks[bit] if (is_constant and s.name != "DI") == of_constants]:
                 yield driver, ports
 
     def _rows(self) -> Iterable[list[tuple[int, int]]]:
@@ -125,10 +137,10 @@ class Netlist:
     def _nets(self) -> Nets:
         places = list(zip(self.body.tolist(), self.offset.tolist(), strict=True))
         nets = (
-            sorted({places[port.cell] for port in (driver, *sinks)})
+            list(dict.fromkeys(places[port.cell] for port in (driver, *sinks)))
             for driver, sinks in self.connections
         )
-        nets = [net for net in nets if net[0][0] != net[-1][0]]
+        nets = [net for net in nets if any(body != net[0][0] for body, _ in net)]
         sizes = np.array([len(net) for net in nets])
         bodies, offsets = np.array([pin for net in nets for pin in net]).T.copy()
         # A tree through many pins is longer than half the perimeter of their box.

@@ -1,29 +1,34 @@
 """Global placement: wires pull bodies together while cells repel each other like charges."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from scipy import fft
+from scipy.ndimage import gaussian_filter
 
 from .congestion import Congestion
 from .fabric import SLOTS, Fabric
 from .legaliser import nearest_rows, nearest_sites
-from .netlist import BLOCK, FF, LUT, PIN, ROW, Netlist, Nets
+from .netlist import BLOCK, FF, LUT, PIN, ROW, Netlist, Nets, tile_of
 from .timing import Timing
 
-_STEPS = 600
-_REPULSION = (2e-3, 40)
+_STEPS = 1000
+_REPULSION = (2.5e-3, 80)
 _SOFTNESS = (12, 0.6)
 """The distance below which a wire's pull fades."""
-_MOMENTUM = 0.92
+_MOMENTUM = 0.96
 _FILLS = (0.75, 0.6)
 """The share of LUTs and of flip-flops that is used where wires are few."""
-_WEIGHS = 0.3
-_INFLATES = (0.45, 0.85)
-_FIXES_BLOCKS, _FIXES_ROWS = 0.72, 0.88
+_WEIGHS, _CHARGES = 0.3, 0.55
+"""Shares of the steps. Tolls wait until the cells have left their first heap."""
+_INFLATES = (0.55, 0.85)
+_FIXES_BLOCKS, _FIXES_ROWS = 0.8, 0.88
 _FILLER = 0.4
+_INSISTS, _INSISTENCE, _EVENING = 0.8, 0.01, 1.5
+"""Near the end a region that stays overfull repels ever more, or it would spill into thin ones."""
+_TIGHT, _SWELL, _USABLE = 0.8, 1.2, 0.97
+"""Where the wires' load is above the first, cells grow, by at most the second in a step."""
 _LATENESS = 300
 """The crowding that is as bad as a path longer by a whole period."""
 
@@ -33,7 +38,7 @@ class _Layer:
 
     def __init__(self, cells: np.ndarray, fill: float, fabric: Fabric) -> None:
         self.cells, self._blocked = cells, 1.0 - fabric.is_logic
-        self._room = fabric.is_logic.sum()
+        self._room, self._excess = fabric.is_logic.sum(), np.zeros_like(self._blocked)
         self.area = np.full(len(cells), 1 / (SLOTS * fill))
         self.inflate(np.ones(len(cells)))
         tiles, chance = np.argwhere(fabric.is_logic), np.random.default_rng(0)
@@ -47,16 +52,17 @@ class _Layer:
     def inflate(self, factor: np.ndarray) -> None:
         """Scale each cell's area, as far as there is room for all."""
         extra = np.clip(self.area * factor, self.area, 4 / SLOTS) - 1 / SLOTS
-        spare = 0.98 * self._room - len(extra) / SLOTS
+        spare = _USABLE * self._room - len(extra) / SLOTS
         self.area = 1 / SLOTS + extra * np.clip(spare / max(extra.sum(), 1), 0, 1)
 
-    def field(self, positions: np.ndarray) -> np.ndarray:
+    def field(self, positions: np.ndarray, insistence: float) -> np.ndarray:
         """Return the field at each cell, and let it move the fillers."""
         density, fillers = self._blocked.copy(), self._fillers
         _deposit(density, positions, self.area)
         each = (self._room - self.area.sum()) / len(fillers)
         _deposit(density, fillers, np.full(len(fillers), each))
-        potential = np.asarray(fft.idctn(fft.dctn(density) / self._laplacian))
+        self._excess += insistence * gaussian_filter(density - 1, _EVENING)
+        potential = np.asarray(fft.idctn(fft.dctn(density + self._excess) / self._laplacian))
         field = -np.dstack([np.gradient(potential, axis=axis) for axis in range(2)])
         self._speed = np.clip(0.7 * self._speed + 0.3 * _sample(field, fillers), -2, 2)
         self._fillers = np.clip(fillers + self._speed, 0, np.array(density.shape) - 1.001)
@@ -75,8 +81,7 @@ class Spread(NamedTuple):
     """Grows with crowded wires and long paths."""
 
 
-def spread(netlist: Netlist, fabric: Fabric, period: float, seed: int) -> Spread:
-    timing = Timing(netlist, period)
+def spread(netlist: Netlist, fabric: Fabric, timing: Timing, seed: int) -> Spread:
     size, bodies = fabric.is_logic.shape, len(netlist.shape)
     layers = [_Layer(np.flatnonzero(netlist.layer == n), _FILLS[n], fabric) for n in (LUT, FF)]
     lengths = np.zeros(bodies, int)
@@ -85,24 +90,24 @@ def spread(netlist: Netlist, fabric: Fabric, period: float, seed: int) -> Spread
     positions = limits / 2 + np.random.default_rng(seed).normal(0, 2, (bodies, 2))
     blocks, rows, fixed = (netlist.shape == shape for shape in (BLOCK, ROW, PIN))
     for pin in np.flatnonzero(fixed):
-        name = netlist.cells[netlist.leader[pin]]["attributes"]["BEL"]
-        positions[pin] = re.findall(r"\d+", name)[:2]
+        positions[pin] = tile_of(netlist.cells[netlist.leader[pin]])
     positions = np.minimum(positions, limits)
 
     speed, nets = np.zeros_like(positions), netlist.nets
-    congestion, tolls = Congestion(nets, size), nets.tolls
+    congestion, tolls = Congestion(nets, fabric), nets.tolls
     pins = np.bincount(nets.bodies, minlength=bodies)
     sites = nearest_sites(netlist, fabric, positions)
     schedule = zip(np.geomspace(*_REPULSION, _STEPS), np.geomspace(*_SOFTNESS, _STEPS), strict=True)
     for step, (repulsion, softness) in enumerate(schedule):
         progress, at = step / _STEPS, netlist.positions(positions)
         if step % 20 == 10 and progress > _WEIGHS:
-            tolls = (tolls + congestion.tolls(positions)) / 2
+            if progress > _CHARGES:
+                tolls = (tolls + congestion.tolls(positions)) / 2
             nets = timing.weigh(positions, tolls)
         if step % 40 == 0 and _INFLATES[0] < progress < _INFLATES[1]:
-            crowding = congestion.load(positions).max(axis=0)
+            crowding = congestion.load(positions).mean(axis=(0, 1)) / _TIGHT
             for layer in layers:
-                layer.inflate(np.minimum(crowding[*at[layer.cells].round().astype(int).T], 1.1))
+                layer.inflate(np.minimum(crowding[*at[layer.cells].round().astype(int).T], _SWELL))
         if step % 10 == 0 and not fixed[blocks].all():
             sites = nearest_sites(netlist, fabric, positions)
             if progress >= _FIXES_BLOCKS:
@@ -114,7 +119,7 @@ def spread(netlist: Netlist, fabric: Fabric, period: float, seed: int) -> Spread
         force, stiffness = _pull(nets, positions, softness)
         for layer in layers:
             owners, charge = netlist.body[layer.cells], repulsion * layer.area
-            field = layer.field(at[layer.cells])
+            field = layer.field(at[layer.cells], _INSISTENCE * (progress > _INSISTS))
             for axis in range(2):
                 force[:, axis] += np.bincount(owners, charge * field[:, axis], bodies)
             stiffness += np.bincount(owners, 2 * charge, bodies)
@@ -128,32 +133,38 @@ def spread(netlist: Netlist, fabric: Fabric, period: float, seed: int) -> Spread
     for layer in layers:
         areas[layer.cells] = layer.area
     crowded = (np.maximum(congestion.load(positions) - 1, 0) ** 2).sum()
-    late = max(0, timing.worst / period - 0.95)
+    late = max(0, timing.worst / timing.period - 1)
     return Spread(positions, areas, timing, tolls, crowded + _LATENESS * late)
 
 
-@njit
+@njit(error_model="numpy")
 def _pull(nets: Nets, positions: np.ndarray, softness: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the force of the wires on each body, and how quickly it changes with distance.
 
     A net's length is that of its box, whose edges are soft maxima of its pins.
     """
-    force, stiffness = np.zeros_like(positions), np.full(len(positions), 1e-3)
-    rising = np.zeros(len(nets.bodies))
+    of_bodies = np.exp(positions / softness)
+    of_offsets = np.exp(np.arange(nets.offsets.max() + 1) / softness)
+    sums, powers = np.zeros((len(positions), 3)), np.zeros((np.diff(nets.starts).max(), 4))
     for net, weight in enumerate(nets.weights):
-        pins = range(nets.starts[net], nets.starts[net + 1])
-        for axis in range(2):
-            up = down = 0.0
-            for pin in pins:
-                place = positions[nets.bodies[pin], axis] + (axis == 0) * nets.offsets[pin]
-                rising[pin] = np.exp(place / softness)
-                up, down = up + rising[pin], down + 1 / rising[pin]
-            down, up = down / (1 + nets.tolls[net, 0, axis]), up / (1 + nets.tolls[net, 1, axis])
-            for pin in pins:
-                low, high = 1 / (rising[pin] * down), rising[pin] / up
-                force[nets.bodies[pin], axis] += weight * (low - high)
-                stiffness[nets.bodies[pin]] += weight * (low + high) / (2 * softness)
-    return force, stiffness
+        first, count = nets.starts[net], nets.starts[net + 1] - nets.starts[net]
+        right = left = bottom = top = 0.0
+        for n in range(count):
+            body = nets.bodies[first + n]
+            x, y = of_bodies[body, 0] * of_offsets[nets.offsets[first + n]], of_bodies[body, 1]
+            powers[n, 0], powers[n, 1], powers[n, 2], powers[n, 3] = 1 / x, x, 1 / y, y
+            left, right = left + powers[n, 0], right + x
+            top, bottom = top + powers[n, 2], bottom + y
+        left, right = (1 + nets.tolls[net, 0, 0]) / left, (1 + nets.tolls[net, 1, 0]) / right
+        top, bottom = (1 + nets.tolls[net, 0, 1]) / top, (1 + nets.tolls[net, 1, 1]) / bottom
+        for n in range(count):
+            body = nets.bodies[first + n]
+            east, west = powers[n, 0] * left, powers[n, 1] * right
+            south, north = powers[n, 2] * top, powers[n, 3] * bottom
+            sums[body, 0] += weight * (east - west)
+            sums[body, 1] += weight * (south - north)
+            sums[body, 2] += weight * (east + west + south + north)
+    return sums[:, :2].copy(), 1e-3 + sums[:, 2] / (2 * softness)
 
 
 @njit

@@ -14,21 +14,22 @@ _DELAYS = {
     "TRELLIS_FF": defaultdict(float, Q=0.52, LSR=0.4),
     "DP16KD": defaultdict(lambda: 0.25),
     "MULT18X18D": defaultdict(lambda: 1.97),
-    "CCU2": defaultdict(lambda: 0.7, F=0.4, FCI=0.036, FCO=0.0),  # Its inputs are hard to reach.
+    "CCU2": defaultdict(lambda: 0.45, F=0.4, FCI=0.036, FCO=0.0),
     "LUT": defaultdict(lambda: 0.12),
 }
 _RAM_READ = 5.7
+_DETOURS = {"CCU2": 0.25}
+"""Wires to these take longer, since their inputs cannot all be swapped."""
 _DIRECT = ("FCI", "DI")
 """Inputs that no general wire leads to."""
 _CLOCKED = ("TRELLIS_FF", "DP16KD", "TRELLIS_RAMW", "TRELLIS_IO")
 _PULL, _RELAXED, _MEMORY = 2.0, 0.65, 0.85
 
 
-class Timing:
-    """``worst`` is the longest path, in nanoseconds, as of the last ``weigh``."""
+class Paths:
+    """Arc n leads from the cell ``source[n]`` to the input ``ports[n]`` of ``sink[n]``."""
 
-    def __init__(self, netlist: Netlist, period: float) -> None:
-        self._netlist, self._period, self.worst = netlist, period, 0.0
+    def __init__(self, netlist: Netlist) -> None:
         kinds = [
             "CCU2" if cell["parameters"].get("MODE") == "CCU2" else cell["type"]
             for cell in netlist.cells
@@ -45,8 +46,9 @@ class Timing:
                 (
                     driver.cell,
                     sink.cell,
-                    sink.name not in _DIRECT,
                     kinds[sink.cell] in _CLOCKED or sink.name.startswith("W"),
+                    sink.name not in _DIRECT,
+                    _DETOURS.get(kinds[sink.cell], 0),
                     delays[driver.cell][driver.name]
                     + delays[sink.cell][sink.name]
                     + _RAM_READ * (kinds[driver.cell] == "DP16KD"),
@@ -54,26 +56,40 @@ class Timing:
                 for driver, sink in pairs
             ]
         )
-        source, sink, _, ends = arcs[:, :4].T.astype(int)
-        order = _in_order(source, sink, ends, len(kinds))
-        arcs, self._ports = arcs[order], [pairs[arc][1] for arc in order]
-        self._source, self._sink, self._wired, self._ends = arcs[:, :4].T.astype(int, order="C")
-        self._delay = arcs[:, 4]
-        self._apart = netlist.body[self._source] != netlist.body[self._sink]
-        self._pull = np.zeros(len(arcs))
+        self._cells = len(kinds)
+        source, sink, ends = arcs[:, :3].T.astype(int)
+        order = _in_order(source, sink, ends, self._cells)
+        arcs, self.ports = arcs[order], [pairs[arc][1] for arc in order]
+        self.source, self.sink, self._ends = arcs[:, :3].T.astype(int, order="C")
+        self._wired, self._detour, self._delay = arcs[:, 3:].T
+
+    def estimate(self, tiles: np.ndarray) -> np.ndarray:
+        """Return the likely delay of each arc's wires, from the x and y of each cell."""
+        distance = np.abs(tiles[self.source] - tiles[self.sink])
+        wire = 0.45 + (0.065 * distance + 0.055 * np.minimum(distance, 5)).sum(axis=1)
+        return (wire + self._detour) * self._wired
+
+    def through(self, wires: np.ndarray) -> np.ndarray:
+        """Return the longest path through each arc."""
+        delay = self._delay + wires
+        return _longest_through(self.source, self.sink, self._ends, delay, self._cells)
+
+
+class Timing:
+    """``worst`` is the longest path, in nanoseconds, as of the last ``weigh``."""
+
+    def __init__(self, netlist: Netlist, paths: Paths, period: float) -> None:
+        self._netlist, self._paths, self.period, self.worst = netlist, paths, period, 0.0
+        self._apart = netlist.body[self._paths.source] != netlist.body[self._paths.sink]
+        self._pull = np.zeros(len(self._apart))
 
     def _through(self, positions: np.ndarray) -> np.ndarray:
-        """Return the longest path through each arc."""
-        at = self._netlist.positions(positions)
-        distance = np.abs(at[self._source] - at[self._sink])
-        wire = 0.45 + (0.065 * distance + 0.055 * np.minimum(distance, 5)).sum(axis=1)
-        delay = self._delay + wire * self._wired
-        return _longest_through(self._source, self._sink, self._ends, delay, len(at))
+        return self._paths.through(self._paths.estimate(self._netlist.positions(positions)))
 
     def slack(self, positions: np.ndarray) -> dict[Port, float]:
         """Return the time to spare at each input. There is none where it is not known."""
-        spare = (self._period - self._through(positions)).tolist()
-        return defaultdict(float, zip(self._ports, spare, strict=True))
+        spare = (self.period - self._through(positions)).tolist()
+        return defaultdict(float, zip(self._paths.ports, spare, strict=True))
 
     def weigh(self, positions: np.ndarray, tolls: np.ndarray) -> Nets:
         """Return the design's nets, and one more of two pins for each arc of a long path.
@@ -83,11 +99,11 @@ class Timing:
         netlist, nets = self._netlist, self._netlist.nets
         through = self._through(positions)
         self.worst = through.max()
-        urgency = np.clip((through / self._period - _RELAXED) / (1 - _RELAXED), 0, 2)
+        urgency = np.clip((through / self.period - _RELAXED) / (1 - _RELAXED), 0, 2)
         self._pull += (1 - _MEMORY) * (_PULL * urgency**3 * self._apart - self._pull)
 
         pulled = self._pull > 0.05
-        cells = np.c_[self._source[pulled], self._sink[pulled]].ravel()
+        cells = np.c_[self._paths.source[pulled], self._paths.sink[pulled]].ravel()
         return Nets(
             np.r_[nets.starts[:-1], nets.starts[-1] + np.arange(0, len(cells) + 1, 2)],
             np.r_[nets.bodies, netlist.body[cells]],

@@ -27,7 +27,7 @@ def test_each_profile_meets_timing_on_its_boards(board, profile, tmp_path):
 
 
 def test_an_identity_goes_into_a_routed_design(tmp_path):
-    bitstream.build("ulx3s-85f", PROFILES["classic"], tmp_path)
+    bitstream.build("ulx3s-45f", PROFILES["basic"], tmp_path)
     blank, identity = (tmp_path / "cryptotile.bit").read_bytes(), Identity.create("test")
     patched = patching.with_fuses(blank, identity.burnt)
     with pytest.raises(BuildError, match="did not find blank fuses"):
