@@ -119,6 +119,7 @@ def test_streams_interleave_at_any_byte(run, stride, longest):
         **expected("aes_xts_encrypt", 32, iv=16),
         "suspended": number(2),
         "abandoned": number(1),
+        "unwiped": number(0),
     }
 
 

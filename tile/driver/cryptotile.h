@@ -307,8 +307,8 @@ CRYPTOTILE_CHECKED int cryptotile_ecies_decrypt(const struct cryptotile *tile, u
 /* Like an output, it must be where the CPU does not cache. */
 struct cryptotile_stream {
     struct cryptotile_job job;
-    uint32_t segment, context_size, held_size, held_lengths[7];
-    uint8_t held[CRYPTOTILE_STREAM_SLACK], context[CRYPTOTILE_CONTEXT_LIMIT];
+    uint32_t segment, context_size, side, held_size, most_held, held_lengths[7];
+    uint8_t held[2][CRYPTOTILE_STREAM_SLACK], context[CRYPTOTILE_CONTEXT_LIMIT];
 };
 
 void cryptotile_stream_begin(struct cryptotile_stream *stream,

@@ -61,4 +61,8 @@ static void test(void) {
     OK(cryptotile_stream_abandon(&tile, streams));
     report_number("abandoned", __builtin_popcount(tile.registers->live ^ keys));
     OK(cryptotile_erase_slots(&tile, ~0u));
+
+    uint32_t unwiped = 0;
+    for (size_t n = 0; n < sizeof stream_memory; n++) unwiped += !!((uint8_t *)streams)[n];
+    report_number("unwiped", unwiped);
 }
