@@ -35,7 +35,7 @@ class Placement(NamedTuple):
     seed: int = 0
 
 
-PLACEMENTS = (Placement(), Placement(1.15), Placement(1.15, seed=1), Placement(1.15, seed=2))
+PLACEMENTS = tuple(Placement(haste, seed) for seed in range(4) for haste in (1, 1.1))
 
 
 @dataclass(frozen=True)

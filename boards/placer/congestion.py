@@ -10,6 +10,9 @@ from .netlist import Nets
 
 _WIRES, _PER_PIN = 56, 0.5
 """The router lays so many over a tile in one direction, if each pin there counts as a share."""
+_TRACKS, _BREADTH = 42, 5
+"""So many wires cross between two tiles in one direction. Others go round, but not very far."""
+_EASY_FLUX = 0.86
 _BLUR, _PRICE_STEP, _REACH = 2.5, 1.2, 2
 _PAIRS = list(product(range(2), repeat=2))
 
@@ -37,8 +40,9 @@ class Congestion:
         edges = (extreme.reduceat(pins, starts) for extreme in (np.minimum, np.maximum))
         return np.array([*edges, pins[starts]])
 
-    def load(self, positions: np.ndarray) -> np.ndarray:
-        """Return the wires over each tile, as a share of those that fit."""
+    def loads(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the load on the neighbourhood of each tile, and the flux through a broad cut
+        there, as shares of what fits. Wide buses fill a cut long before its neighbourhood."""
         pins, corners = self._pins(positions), np.zeros((2, 2, *self._size + 1))
         boxes = self._boxes(pins)
         for way in _PAIRS:
@@ -48,13 +52,16 @@ class Congestion:
                 np.add.at(corners[way], (part[i, :, 0], part[j, :, 1]), wire)
         counts = np.bincount(np.ravel_multi_index(pins.T, self._size), minlength=self._size.prod())
         wires = corners.cumsum(axis=2).cumsum(axis=3)[..., :-1, :-1]
-        wires += _PER_PIN * counts.reshape(self._size)
-        return gaussian_filter(wires, _BLUR, axes=(2, 3)) / self._near_logic / _WIRES
+        near = gaussian_filter(wires + _PER_PIN * counts.reshape(self._size), _BLUR, axes=(2, 3))
+        cuts = [gaussian_filter(wires[:, axis], _BREADTH, axes=2 - axis) for axis in range(2)]
+        return near / self._near_logic / _WIRES, np.stack(cuts, axis=1) / _TRACKS
 
     def tolls(self, positions: np.ndarray) -> np.ndarray:
         """Raise the price of crowded tiles and lower that of others. Return what each net would
         pay to move an edge of its box a tile outwards, by net, side and axis."""
-        self._price = np.maximum(0, self._price + _PRICE_STEP * (self.load(positions) - 1))
+        load, flux = self.loads(positions)
+        excess = np.maximum(load, flux / _EASY_FLUX) - 1
+        self._price = np.maximum(0, self._price + _PRICE_STEP * excess)
         sums = np.pad(self._price.cumsum(axis=2).cumsum(axis=3), ((0, 0), (0, 0), (1, 0), (1, 0)))
 
         def cost(boxes: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ _INSISTS, _INSISTENCE, _EVENING = 0.8, 0.01, 1.5
 _TIGHT, _SWELL, _USABLE = 0.8, 1.2, 0.97
 """Where the wires' load is above the first, cells grow, by at most the second in a step."""
 _LATENESS = 300
-"""The crowding that is as bad as a path longer by a whole period."""
+"""The crowding that is as bad as a path, or the flux through a cut, at twice its limit."""
 
 
 class _Layer:
@@ -105,7 +105,7 @@ def spread(netlist: Netlist, fabric: Fabric, timing: Timing, seed: int) -> Sprea
                 tolls = (tolls + congestion.tolls(positions)) / 2
             nets = timing.weigh(positions, tolls)
         if step % 40 == 0 and _INFLATES[0] < progress < _INFLATES[1]:
-            crowding = congestion.load(positions).mean(axis=(0, 1)) / _TIGHT
+            crowding = congestion.loads(positions)[0].mean(axis=(0, 1)) / _TIGHT
             for layer in layers:
                 layer.inflate(np.minimum(crowding[*at[layer.cells].round().astype(int).T], _SWELL))
         if step % 10 == 0 and not fixed[blocks].all():
@@ -132,9 +132,12 @@ def spread(netlist: Netlist, fabric: Fabric, timing: Timing, seed: int) -> Sprea
     areas = np.zeros(len(netlist.cells))
     for layer in layers:
         areas[layer.cells] = layer.area
-    crowded = (np.maximum(congestion.load(positions) - 1, 0) ** 2).sum()
+    load, flux = congestion.loads(positions)
+    crowded, jammed = (np.maximum(load - 1, 0) ** 2).sum(), max(0, flux.max() - 1)
     late = max(0, timing.worst / timing.period - 1)
-    return Spread(positions, areas, timing, tolls, crowded + _LATENESS * late)
+    summary = f"crowding {crowded:.0f}, flux {flux.max():.0%}, longest path {timing.worst:.1f} ns"
+    print(f"Start {seed}: {summary}", flush=True)
+    return Spread(positions, areas, timing, tolls, crowded + _LATENESS * (late + jammed))
 
 
 @njit(error_model="numpy")

@@ -1,6 +1,6 @@
 """Routes a placed design on an ECP5, so that nextpnr has only to check it and add the clocks.
 
-nextpnr's own router takes half an hour over half an 85F, and its paths come out longer.
+nextpnr's own router takes half an hour over half an 85F.
 """
 
 from typing import Any

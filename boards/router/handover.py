@@ -1,5 +1,6 @@
 """Writes each net's wires into the placed netlist, by the names that nextpnr gives them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from .chip import Chip
 from .graph import Graph
 from .trees import PARENT, SWITCH, WIRE
 
-_WEAK = 1
-"""nextpnr may move such a wire, if what it has to add finds no other way."""
+_WEAK, _LOCKED = 1, 5
+_BETWEEN_TILES = re.compile("[HV]0[126]")
+"""nextpnr may take other wires to reach a pin. If it took these, it would unravel a full chip."""
 
 
 def hand_over(
@@ -24,5 +26,6 @@ def hand_over(
         for (x, y), name, row in zip(tiles[1:], names[1:], rows[1:], strict=True):
             parent, from_x, from_y, to_x, to_y = row
             switch = f"{from_x}_{from_y}_{names[parent]}->{to_x}_{to_y}_{name}"
-            steps.append(f";X{x - to_x}/Y{y - to_y}/{switch};{_WEAK}")
+            strength = _LOCKED if _BETWEEN_TILES.match(name) else _WEAK
+            steps.append(f";X{x - to_x}/Y{y - to_y}/{switch};{strength}")
         nets[bit]["attributes"]["ROUTING"] = ";".join(steps)

@@ -10,14 +10,15 @@ from numba.typed.typedlist import List
 from .graph import Graph
 from .trees import WIRE, Market, Scratch, regrow
 
-_PRESSURES = np.r_[np.geomspace(0.4, 20, 20), np.full(40, 20), np.geomspace(20, 2000, 30)]
-"""For each round, the price of a wire that is taken. While it is level, long paths are tuned."""
-_TUNING = 60
+_PRESSURES = np.r_[np.geomspace(0.4, 20, 20), np.full(130, 20), np.geomspace(20, 2000, 30)]
+"""For each round, the price of a wire that is taken. At the last, long paths cannot pay it."""
 _HISTORY = 0.4
 _MOST_URGENT, _SHARPNESS, _MEMORY = 0.96, 4, 0.7
-_CRITICAL, _CONTENT = 0.95, 1.01
-"""As shares of the best time seen: paths that are laid again, and those that are good enough."""
-_SETTLED, _HOPELESS = 30, 1000
+_CRITICAL, _CONTENT = 0.95, 1.02
+"""As shares of the best time seen: paths that are laid again at first, and later."""
+_PATIENCE = 40
+"""Rounds in which to better the first result."""
+_SETTLED, _HOPELESS = 22, 200
 """If so many wires are still shared after so many rounds, more will not help."""
 
 
@@ -43,12 +44,12 @@ def negotiate(
     trees: Any = List([np.array([[wire, 0, 0]], np.int32) for wire in demands.drivers])
     scratch, urgency = Scratch.of(wires), np.zeros(len(delays))
     lengths, least = through(delays), np.inf
-    best, best_trees = np.inf, None
+    best, best_trees, patience = np.inf, None, _PATIENCE
     for turn, pressure in enumerate(_PRESSURES):
         share = lengths / min(least, lengths.max())
         wanted = _MOST_URGENT * np.minimum(share, 1) ** _SHARPNESS
         urgency = np.maximum(wanted, _MEMORY * urgency + (1 - _MEMORY) * wanted)
-        redo = (turn == 0) | (share > _CRITICAL) & (turn < _TUNING)
+        redo = (turn == 0) | (share > (_CRITICAL if turn < 2 * _SETTLED else _CONTENT))
         _round(graph, market, scratch, demands, trees, urgency, redo, delays, pressure)
         lengths, shared = through(delays), np.flatnonzero(market.users > 1)
         market.history[shared] += _HISTORY * (market.users[shared] - 1)
@@ -56,10 +57,12 @@ def negotiate(
         print(f"Round {turn}: {len(shared)} wires shared, longest path {worst:.2f} ns", flush=True)
         if not len(shared) and worst < best:
             best, best_trees = worst, list(trees)
-        if best_trees and (best <= _CONTENT * least or turn >= _TUNING):
-            return best_trees
-        if turn >= _SETTLED and len(shared) > _HOPELESS:
+        patience -= bool(best_trees)
+        hopeless = turn >= _SETTLED and len(shared) > _HOPELESS
+        if best <= _CONTENT * least or not patience or hopeless:
             break
+    if best_trees:
+        return best_trees
     x, y = np.median(graph.middle[market.users > 1], axis=0)
     raise Crowded(f"the wires run out around the tile X{x:.0f}/Y{y:.0f}")
 

@@ -35,8 +35,8 @@ def router(monkeypatch, cores, rates, meeting=None):
     [
         (8, [50, 60, 60, 60], 0, 1),
         (1, [49, 51, 60, 60], 1, 2),
-        (8, [49, 51, 60, 60], 1, 4),
-        (2, [49, 49, 49, 51], 3, 4),
+        (8, [49, 51, *[60] * 6], 1, 8),
+        (2, [49, 49, 49, 51, 60], 3, 5),
         (2, [0, 0, 51, 60], 2, 3),
     ],
 )
@@ -47,16 +47,16 @@ def test_the_first_that_meets_the_clock_is_taken(monkeypatch, cores, rates, chos
 
 
 def test_a_miss_names_the_path_and_leaves_nothing(monkeypatch, tmp_path):
-    router(monkeypatch, 3, [45, 0, 49.9, 46], threading.Barrier(3))  # The retries run at once.
+    router(monkeypatch, 7, [45, 0, 49.9, *[46] * 5], threading.Barrier(7))  # Retries run at once.
     monkeypatch.setattr(bitstream, "elaborate", Mock())
     bitstream.elaborate().system = Mock(has_root=False, firmware_limit=1)
     monkeypatch.setattr(ecp5, "synthesise", Mock(return_value=(Path(), NOTHING)))
-    with pytest.raises(BuildError, match=r"4 placements reaches 49.9 MHz of 50, .* from a2 to b2"):
+    with pytest.raises(BuildError, match=r"8 placements reaches 49.9 MHz of 50, .* from a2 to b2"):
         bitstream.build("ulx3s-25f", LITE, tmp_path, own_firmware=b"x")
     assert not list(tmp_path.iterdir())
 
 
 def test_a_design_that_never_routes_says_why(monkeypatch):
-    router(monkeypatch, 2, [0] * 4)
-    with pytest.raises(BuildError, match="in each of 4 placements, x lacks wires in 0"):
+    router(monkeypatch, 2, [0] * 8)
+    with pytest.raises(BuildError, match="in each of 8 placements, x lacks wires in 0"):
         ecp5.close_timing("x", Path(), [], "", 50)
