@@ -35,14 +35,15 @@ def _ulx3s(platform: Any, *profiles: str) -> Board:
     return Board(platform, profiles, "--board ulx3s", recovery_button="button_fire")
 
 
-_WITHOUT_SDRAM = ("classic", "curves", "keccak", "basic", "lite")
+_WITHOUT_SDRAM = ("full", "combined", "classic", "curves", "keccak", "basic", "lite")
 _ECPIX5 = Board(ecpix5.ECPIX585Platform, _WITHOUT_SDRAM, "--board ecpix5", recovery_button="rst")
 
 BOARDS = {
     "ulx3s-25f": _ulx3s(ulx3s.ULX3S_25F_Platform, "lite"),
     "ulx3s-45f": _ulx3s(ulx3s.ULX3S_45F_Platform, "basic", "lite"),
     "ulx3s-85f": _ulx3s(
-        ulx3s.ULX3S_85F_Platform, "classic", "curves", "keccak", "linux", "guarded", "basic", "lite"
+        ulx3s.ULX3S_85F_Platform,
+        *("full", "combined", "classic", "curves", "keccak", "linux", "guarded", "basic", "lite"),
     ),
     "ecpix5-85f": _ECPIX5,
     "ecpix5-85f-r03": replace(_ECPIX5, programmer="--cable ft4232"),

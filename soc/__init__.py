@@ -5,6 +5,7 @@ from .external import ExternalRam, Guard, PlainCache, SdramController
 from .profiles import (
     BASIC,
     CLASSIC,
+    COMBINED,
     CURVES,
     FULL,
     GUARDED,
@@ -19,6 +20,7 @@ from .system import System
 __all__ = [
     "BASIC",
     "CLASSIC",
+    "COMBINED",
     "CURVES",
     "FULL",
     "GUARDED",

@@ -83,7 +83,10 @@ FULL = SystemProfile(
     TileProfile((AesEngine, Sha2Engine, Sha3MlKemEngine, DrbgEngine, EccEngine)),
     rom_size=128 * 1024,
 )
-# An 85F cannot route all of that, so these three share out its engines.
+# That fills 94% of an 85F. This has the same engines around less logic, and routes more easily.
+COMBINED = SystemProfile(
+    "combined", _lean(AesEngine, Sha2Engine, Sha3MlKemEngine, EccEngine), rom_size=64 * 1024
+)
 CLASSIC = SystemProfile("classic", TileProfile((AesEngine, Sha2Engine, DrbgEngine)))
 KECCAK = SystemProfile(
     "keccak", _lean(_SMALL_AES, _SMALL_SHA2, Sha3MlKemEngine), rom_size=64 * 1024, small_cpu=True
@@ -115,7 +118,9 @@ LINUX = SystemProfile(
     external=ExternalRam(2**25, cache_size=2**16, guarded=False),
     mmu=True,
 )
-PROFILES = {p.name: p for p in (FULL, CLASSIC, KECCAK, CURVES, GUARDED, BASIC, LINUX, LITE)}
+PROFILES = {
+    p.name: p for p in (FULL, COMBINED, CLASSIC, KECCAK, CURVES, GUARDED, BASIC, LINUX, LITE)
+}
 
 
 def find_profile(name: str | SystemProfile) -> SystemProfile:

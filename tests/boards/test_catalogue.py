@@ -101,5 +101,5 @@ def test_the_default_has_a_root_of_trust_wherever_one_fits(name):
 
 
 def test_a_board_without_sdram_has_no_guard():
-    with pytest.raises(BuildError, match="needs SDR SDRAM, which ecpix5-85f lacks: use classic"):
+    with pytest.raises(BuildError, match="needs SDR SDRAM, which ecpix5-85f lacks: use full"):
         bitstream.check_fit("ecpix5-85f", GUARDED)

@@ -49,6 +49,8 @@ def test_boards(run):
     assert [
         "ulx3s-85f",
         "LFE5U-85F",
+        "full,",
+        "combined,",
         "classic,",
         "curves,",
         "keccak,",
