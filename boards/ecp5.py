@@ -36,6 +36,8 @@ class Placement(NamedTuple):
 
 
 PLACEMENTS = tuple(Placement(haste, seed) for seed in range(4) for haste in (1, 1.1))
+_MOST_AT_ONCE = 3
+"""Each takes up to 4 GB."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def close_timing(
 ) -> Routed:
     """Return the first of ``PLACEMENTS`` that meets the clock, however many cores there are.
 
-    The first usually does, so it runs alone. The others then run on all cores at once.
+    The first usually does, so it runs alone. The others then run side by side.
     """
     options = [*options, "--freq", str(clock_mhz)]
 
@@ -167,7 +169,7 @@ def close_timing(
     results: list[Routed | Unroutable] = []
     routed: list[Routed] = []
     while waiting := PLACEMENTS[len(results) :]:
-        batch = waiting[: os.cpu_count() if results else 1]
+        batch = waiting[: min(os.cpu_count() or 1, _MOST_AT_ONCE) if results else 1]
         with ThreadPoolExecutor(len(batch)) as pool:
             results += pool.map(attempt, batch)
         routed = [result for result in results if isinstance(result, Routed)]

@@ -19,7 +19,7 @@ def router(monkeypatch, cores, rates, meeting=None):
 
     def route(name, netlist, options, constraints, placement):
         tried.append(number := ecp5.PLACEMENTS.index(placement))
-        if meeting and number:
+        if meeting and 1 <= number <= meeting.parties:
             meeting.wait(10)
         if not rates[number]:
             raise ecp5.Unroutable(f"{name} lacks wires in {number}")
@@ -35,7 +35,7 @@ def router(monkeypatch, cores, rates, meeting=None):
     [
         (8, [50, 60, 60, 60], 0, 1),
         (1, [49, 51, 60, 60], 1, 2),
-        (8, [49, 51, *[60] * 6], 1, 8),
+        (8, [49, 51, 60, 60], 1, 4),
         (2, [49, 49, 49, 51, 60], 3, 5),
         (2, [0, 0, 51, 60], 2, 3),
     ],
@@ -47,7 +47,7 @@ def test_the_first_that_meets_the_clock_is_taken(monkeypatch, cores, rates, chos
 
 
 def test_a_miss_names_the_path_and_leaves_nothing(monkeypatch, tmp_path):
-    router(monkeypatch, 7, [45, 0, 49.9, *[46] * 5], threading.Barrier(7))  # Retries run at once.
+    router(monkeypatch, 3, [45, 0, 49.9, *[46] * 5], threading.Barrier(3))  # Retries run at once.
     monkeypatch.setattr(bitstream, "elaborate", Mock())
     bitstream.elaborate().system = Mock(has_root=False, firmware_limit=1)
     monkeypatch.setattr(ecp5, "synthesise", Mock(return_value=(Path(), NOTHING)))
