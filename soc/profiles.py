@@ -83,7 +83,7 @@ FULL = SystemProfile(
     TileProfile((AesEngine, Sha2Engine, Sha3MlKemEngine, DrbgEngine, EccEngine)),
     rom_size=128 * 1024,
 )
-# That fills 94% of an 85F. This has the same engines around less logic, and routes more easily.
+# That nearly fills an 85F. This has the same engines around less logic, and routes more easily.
 COMBINED = SystemProfile(
     "combined", _lean(AesEngine, Sha2Engine, Sha3MlKemEngine, EccEngine), rom_size=64 * 1024
 )

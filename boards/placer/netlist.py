@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,9 @@ _RAM_WRITE_SLOT = 4
 class Port(NamedTuple):
     cell: int
     name: str
+
+
+type Connection = tuple[Port, list[Port]]
 
 
 class Nets(NamedTuple):
@@ -67,8 +70,7 @@ class Netlist:
             ["INV" in map(cell["parameters"].get, ("CLKMUX", "LSRMUX")) for cell in self.cells]
         )
         self.is_ram = np.array([cell["parameters"].get("MODE") == "DPRAM" for cell in self.cells])
-        self.connections = list(self._connections(of_constants=False))
-        self.constants = list(self._connections(of_constants=True))
+        self.connections, self.constants = self._connections()
         self._following = {
             driver.cell: sinks[0].cell for driver, sinks in self.connections if driver.name == "FCO"
         }
@@ -87,8 +89,8 @@ class Netlist:
         )
         return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
-    def _connections(self, of_constants: bool) -> Iterator[tuple[Port, list[Port]]]:
-        """Yield each driver with its sinks, but for clocks. Constants that wires carry, and which
+    def _connections(self) -> tuple[list[Connection], list[Connection]]:
+        """Return each driver with its sinks, but for clocks. Constants that wires carry, and which
         have no bearing on places or times, come apart from the rest."""
         drivers: dict[int, Port] = {}
         sinks: dict[int, list[Port]] = defaultdict(list)
@@ -100,10 +102,13 @@ class Netlist:
                     drivers[bits[0]] = Port(number, port)
                 else:
                     sinks[bits[0]].append(Port(number, port))
+        signals: dict[Port, list[Port]] = defaultdict(list)
+        constants: dict[Port, list[Port]] = defaultdict(list)
         for bit, driver in drivers.items():
             is_constant = self.names[driver.cell].startswith("$PACKER_")
-            if ports := [s for s in sinks[bit] if (is_constant and s.name != "DI") == of_constants]:
-                yield driver, ports
+            for sink in sinks[bit]:
+                (constants if is_constant and sink.name != "DI" else signals)[driver].append(sink)
+        return list(signals.items()), list(constants.items())
 
     def _rows(self) -> Iterable[list[tuple[int, int]]]:
         """Return the cells of each carry chain and LUT RAM, with their slots from its left end."""

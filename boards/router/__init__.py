@@ -3,6 +3,7 @@
 nextpnr's own router takes half an hour over half an 85F.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ def route(module: dict[str, Any]) -> None:
     netlist, chip = Netlist(module), Chip(part_of(module))
     cells = netlist.cells
 
+    @cache
     def wire(port: Port) -> int | None:
         return pin_wire(chip, cells[port.cell], port.name)
 

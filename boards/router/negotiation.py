@@ -14,8 +14,8 @@ _PRESSURES = np.r_[np.geomspace(0.4, 20, 20), np.full(130, 20), np.geomspace(20,
 """For each round, the price of a wire that is taken. At the last, long paths cannot pay it."""
 _HISTORY = 0.4
 _MOST_URGENT, _SHARPNESS, _MEMORY = 0.96, 4, 0.7
-_CRITICAL, _CONTENT = 0.95, 1.02
-"""As shares of the best time seen: paths that are laid again at first, and later."""
+_CRITICAL, _CONTENT, _TUNING = 0.95, 1.02, 44
+"""As shares of the best time seen: paths that are laid again for so many rounds, and after."""
 _PATIENCE = 40
 """Rounds in which to better the first result."""
 _SETTLED, _HOPELESS = 22, 200
@@ -49,7 +49,7 @@ def negotiate(
         share = lengths / min(least, lengths.max())
         wanted = _MOST_URGENT * np.minimum(share, 1) ** _SHARPNESS
         urgency = np.maximum(wanted, _MEMORY * urgency + (1 - _MEMORY) * wanted)
-        redo = (turn == 0) | (share > (_CRITICAL if turn < 2 * _SETTLED else _CONTENT))
+        redo = (turn == 0) | (share > (_CRITICAL if turn < _TUNING else _CONTENT))
         _round(graph, market, scratch, demands, trees, urgency, redo, delays, pressure)
         lengths, shared = through(delays), np.flatnonzero(market.users > 1)
         market.history[shared] += _HISTORY * (market.users[shared] - 1)

@@ -3,17 +3,18 @@
 import re
 from typing import Any
 
+from ..placer.netlist import tile_of
 from .chip import Chip
 
 _BLOCKS = {"DP16KD": "EBR", "MULT18X18D": "MULT18"}
 _OF_SLOT, _OF_SLICE = ("A", "B", "C", "D", "F", "M", "Q"), ("CE", "LSR", "WRE")
-_SITE = re.compile(r"X(\d+)/Y(\d+)/(?:SLICE(.)\D*(\d?))?")
+_SITE = re.compile(r"Y\d+/(?:SLICE(.)\D*(\d?))?")
 
 
 def pin_wire(chip: Chip, cell: dict[str, Any], port: str) -> int | None:
     """Return ``None`` for the chip's own pins, and for ports with only one way to or from them,
     such as a carry's. nextpnr connects those."""
-    [(x, y, letter, half)] = _SITE.findall(cell["attributes"]["BEL"])
+    [(letter, half)] = _SITE.findall(cell["attributes"]["BEL"])
     number = "ABCD".index(letter)
     if cell["type"] in _BLOCKS:
         name = f"J{port}_{_BLOCKS[cell['type']]}"
@@ -25,7 +26,7 @@ def pin_wire(chip: Chip, cell: dict[str, Any], port: str) -> int | None:
         name = f"{port}{number}_SLICE"
     else:
         return None
-    return chip.wire(int(x), int(y), name)
+    return chip.wire(*tile_of(cell), name)
 
 
 def allowed_shift(cell: dict[str, Any]) -> int:

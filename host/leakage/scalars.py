@@ -22,7 +22,7 @@ NOISES = (0, 30, 100, 300, 1000)
 _FALSE_ALARMS, _FEWEST_BITS = 1e-3, 2000
 _TESTED_RUNGS, _BATCH = 10, 100
 _BOTH = "key", "nonce"
-_LOOP_COUNTER, _DIVISION_COUNTER = "sequencer.counts", "divider.left"
+_LOOP_COUNTER = "sequencer.counts"
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,7 @@ class _Target:
     kinds: int = 1
     secrets: Sequence[str] = ("key",)
     load: Callable[[EngineScope], None] | None = None
-
-    @property
-    def control(self) -> str:
-        return "key_as_divisor" if self.counter == _DIVISION_COUNTER else "double_and_add"
+    control: str = "double_and_add"
 
 
 def _targets(field: Field) -> dict[str, _Target]:
@@ -77,7 +74,14 @@ def _targets(field: Field) -> dict[str, _Target]:
     additions = [row + n for row in rows for n in range(tables)][:-1]
     ladder = _Target("exchange", curve_jobs.swaps, (0.08, 0.02), rungs)
     comb = _Target("public", curve_jobs.entries_and_signs, (0.3, 0.02), additions)
-    division = _Target("sign", curve_jobs.parities, (0.02, 0.02), rungs[:-1], _DIVISION_COUNTER)
+    division = _Target(
+        "sign",
+        curve_jobs.parities,
+        (0.02, 0.02),
+        rungs[:-1],
+        counter="divider.left",
+        control="key_as_divisor",
+    )
     return {
         "double_and_add": replace(
             ladder,
