@@ -14,7 +14,8 @@ from amaranth.hdl import _ir  # pyright: ignore[reportAttributeAccessIssue]
 
 from . import tools
 from .cache import cached
-from .simulator import Simulation, Stream, compile_design, convert
+from .simulation import Simulation, Stream
+from .simulator import compile_design, convert
 
 _FLAGS = ("-std=c++23", "-O2", "-g0", "-shared", "-fPIC")
 _SLICE = 4096

@@ -127,8 +127,7 @@ def route(
         for large in ("top.json", "packed.json", "placed.json", "routed.json"):
             (folder / large).unlink(missing_ok=True)
 
-    here = Path(__file__).parent
-    code = [file.read_bytes() for tool in tools.OURS for file in sorted(here.glob(f"{tool}/*.py"))]
+    code = tools.own_code()
     inputs = [netlist.parent.name, *options, constraints or "", tools.tool_version("nextpnr-ecp5")]
     folder = cached("routed", [*inputs, *_FINISH, *for_board, str(placement), *code], build)
     if not (folder / "timing.json").exists():

@@ -14,7 +14,7 @@ from amaranth import DomainRenamer, EnableInserter, Module, Signal
 from amaranth.lib import wiring
 
 from ..engines.logic import gate
-from ..soc import PROFILES, Domains, System, SystemProfile, boot, cpu, firmware
+from ..soc import PROFILES, Domains, System, SystemProfile, boot, cpu, described, firmware
 from ..soc.flash import WINDOW
 from ..soc.profiles import CLOCK_HZ
 from ..tile.clock_manager import paced_domain
@@ -25,7 +25,8 @@ from .firmware import compile_firmware
 from .pll import SECOND_CLOCK_HZ
 from .rings import CYCLES_PER_SAMPLE
 from .simulated_root import FLASH, Root, SimulatedDomains, port_of
-from .simulator import LIBRARY, WITHOUT_RESET, Simulation, compile_design, convert
+from .simulation import Simulation
+from .simulator import LIBRARY, WITHOUT_RESET, compile_design, convert
 
 _PARTS = (
     r"tile\.socket_\w+\.engine\.(?=dice|count|ticks)",  # Those never rest.
@@ -85,8 +86,7 @@ class _Clocked(wiring.Component):
         return m
 
 
-def compile_system(profile: SystemProfile) -> tuple[Path, System]:
-    """Return the simulator of ``profile``, and the system for which to compile its programs."""
+def _compile(profile: SystemProfile) -> tuple[Path, System]:
     with tools.working(f"Elaborating the profile {profile.name}"):
         if profile.domains > 1:
             domains = Domains(profile)
@@ -109,7 +109,7 @@ class Products:
 
 
 def _build(profile: SystemProfile) -> Products:
-    library, system = compile_system(profile)
+    library, system = _compile(profile)
     rom = compile_firmware(boot.sources(system), small=True) if system.has_root else b""
     return Products(library, compile_firmware(firmware.sources(system)), rom)
 
@@ -125,14 +125,16 @@ def _own_sources() -> list[bytes]:
 _AS_IMPORTED = _own_sources()
 
 
-def products(profile: SystemProfile) -> Products:
-    """Return the simulator of ``profile`` and its programs.
+def _follows_from_own_sources(profile: SystemProfile) -> bool:
+    """Finding a simulator by its design means elaborating, which takes seconds. The ready-made
+    profiles depend on known files alone, so they are also found by the content of those, unless
+    one has been edited since this process read it."""
+    return profile in PROFILES.values() and _own_sources() == _AS_IMPORTED
 
-    Finding them by content means elaborating, which takes seconds. The ready-made profiles depend
-    on known files alone, so they are also found by the content of those, unless one has been
-    edited since this process read it.
-    """
-    if profile not in PROFILES.values() or _own_sources() != _AS_IMPORTED:
+
+def products(profile: SystemProfile) -> Products:
+    """Return the simulator of ``profile`` and its programs."""
+    if not _follows_from_own_sources(profile):
         return _build(profile)
 
     def remember(folder: Path) -> None:
@@ -145,6 +147,13 @@ def products(profile: SystemProfile) -> Products:
     folder = cached("system", inputs, remember)
     programs = ((folder / name).read_bytes() for name in ("firmware.bin", "boot.bin"))
     return Products(folder / LIBRARY, *programs)
+
+
+def compile_system(profile: SystemProfile) -> tuple[Path, System]:
+    """Return the simulator of ``profile``, and the system for which to compile its programs."""
+    if _follows_from_own_sources(profile):
+        return products(profile).library, described(profile)
+    return _compile(profile)
 
 
 def build(profile: SystemProfile) -> tuple[Path, bytes]:

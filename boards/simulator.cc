@@ -115,7 +115,17 @@ struct Simulation {
 #pragma GCC visibility push(default)
 extern "C" {
 
-Simulation *sim_create() { return new Simulation; }
+void sim_wake(Simulation *sim) {
+#ifdef RESTING
+    std::memset(sim->top->awake, 1, sizeof sim->top->awake);
+#endif
+}
+
+Simulation *sim_create() {
+    auto *sim = new Simulation;
+    sim_wake(sim);
+    return sim;
+}
 
 void sim_destroy(Simulation *sim) {
     cxxrtl_destroy(sim->handle);
@@ -160,9 +170,6 @@ uint64_t sim_cycle(Simulation *sim) { return sim->cycle; }
 
 // Returns whether the stream `watched` ended the run early.
 bool sim_run(Simulation *sim, uint64_t cycles, int watched, bool until_zero) {
-#ifdef RESTING
-    std::memset(sim->top->awake, 1, sizeof sim->top->awake);  // Python may have written a memory.
-#endif
     while (cycles--) {
         if (sim->tick(watched, until_zero)) return true;
     }

@@ -45,6 +45,11 @@ def tool_version(tool: str) -> str:
     return f"{tool} {version(_WASM_PACKAGES.get(tool, 'ziglang'))}"
 
 
+def own_code() -> list[bytes]:
+    here = Path(__file__).parent
+    return [file.read_bytes() for tool in OURS for file in sorted(here.glob(f"{tool}/*.py"))]
+
+
 def run(tool: str, *arguments: str | Path, cwd: Path) -> Path:
     """Run ``tool`` in ``cwd`` and return its log. WebAssembly tools need paths below ``cwd``."""
     if tool in _WASM_PACKAGES:
@@ -64,7 +69,7 @@ def call(tool: str, command: Sequence[str | Path], log: Path) -> Path:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         failed = subprocess.call(command, cwd=log.parent, **streams)
     if failed:
-        lines = log.read_text(errors="replace").splitlines() or [f"exit status {failed}"]
+        lines = log.read_text(errors="replace").strip().splitlines() or [f"exit status {failed}"]
         cause = next((line for line in lines if "error:" in line.lower()), lines[-1])
         raise BuildError(f"{tool} failed: {cause.strip()} (see {log})")
     return log

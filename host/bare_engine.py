@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from ..boards.simulator import Simulation, Stream, compile_design, convert
+from ..boards.simulation import Simulation, Stream
+from ..boards.simulator import compile_design, convert
 from ..engines import Beat, Command, Engine, KeyBeat, Status, beats, key_beats
 from .jobs import Job, Part, split
 

@@ -15,7 +15,7 @@ from .profiles import (
     PROFILES,
     SystemProfile,
 )
-from .system import System
+from .system import System, described
 
 __all__ = [
     "BASIC",
@@ -35,4 +35,5 @@ __all__ = [
     "SdramController",
     "System",
     "SystemProfile",
+    "described",
 ]

@@ -2,9 +2,10 @@
 
 import enum
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from amaranth import Cat, EnableInserter, Module, Mux, Signal
+from amaranth import Cat, EnableInserter, Fragment, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -236,6 +237,13 @@ class System(wiring.Component):
             with m.If(self._latch.booting):
                 m.d.comb += tile.config_privilege.eq(Privilege.SECURE_ELEMENT)
         return m
+
+
+@cache
+def described(profile: SystemProfile) -> System:
+    """Return a system to generate headers from, which is no part of any design."""
+    Fragment.get(system := System(profile), None)  # Or Amaranth warns that it is unused.
+    return system
 
 
 def _decode(m: Module, bus: Any, targets: Sequence[tuple[Any, Sequence[int]]]) -> None:

@@ -3,13 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-from amaranth import Fragment
-
 from cryptotile.boards import simulated
 from cryptotile.boards.firmware import compile_firmware
 from cryptotile.host import Device, images
 from cryptotile.host.identity import Identity
-from cryptotile.soc import FULL, System, firmware
+from cryptotile.soc import FULL, described, firmware
 
 SAMPLES = Path(__file__).with_name("samples")
 ALICE = Identity.read(*((SAMPLES / name).read_bytes() for name in ("fuses.bin", "owner.pem")))
@@ -21,16 +19,11 @@ int baseline(const struct cryptotile *t, struct reply *r, const struct frame_sof
 
 
 @cache
-def system():
-    made = System(FULL)
-    Fragment.get(made, None)  # Or Amaranth warns that it is unused.
-    return made
-
-
-@cache
 def lean_firmware():
     """Ours without the benchmarks' plain C, so that it loads sooner."""
-    return compile_firmware(firmware.sources(system()) | {"baseline.c": _NO_BASELINE}, small=True)
+    return compile_firmware(
+        firmware.sources(described(FULL)) | {"baseline.c": _NO_BASELINE}, small=True
+    )
 
 
 def image_of(binary=None, version=1, identity=ALICE, profile="full"):

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from cryptotile.host import connect
 
 settings.register_profile("ci", derandomize=True, deadline=None, database=None)
 settings.load_profile("ci")
+gc.set_threshold(200_000)  # Designs are millions of objects, which the default searches too often.
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,8 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from cryptotile.boards import sdram_chip
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 from cryptotile.soc import Guard, PlainCache, SdramController
 from cryptotile.soc.external.lines import join_buses
 from cryptotile.soc.external.protection import guard_status

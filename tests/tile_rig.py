@@ -10,7 +10,8 @@ from amaranth.lib import wiring
 from probe import Probe
 
 from cryptotile.boards.simulated import RESTING
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 from cryptotile.engines import AesEngine, DrbgEngine, Sha2Engine
 from cryptotile.soc.memories import Ram
 from cryptotile.tile import Privilege, Refusal, Tile, TileProfile
@@ -145,9 +146,10 @@ class Rig:
         return simulation["config__dat_r"]
 
     def await_idle(self, block, register, *flags):
-        for _ in range(20_000):
+        for polls in range(1000):
             if not any(block[register, flag] for flag in flags):
                 return block[register, "code"]
+            self.simulation.run(polls // 4)  # Each poll costs as much as dozens of cycles.
         raise AssertionError(f"{register} stays busy")
 
     def settle(self):

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
+from ..jit import njit
 from .fabric import SLOTS
 from .legaliser import FREE, Slots, crowding, is_legal
 from .netlist import FF, LUT, Netlist, Nets

@@ -37,6 +37,8 @@ def hand_over(
         module["cells"][name] = cell
         module["netnames"][f"{name}$F"] = {"bits": cell["connections"]["F"], "attributes": {}}
     module["cells"] |= _carry_pairs(netlist, new_bits)
+    if "arch.ooc" in module["settings"]:
+        module["ports"] = {}  # For a bit that has no net, nextpnr wrote a number from freed memory.
     # That placer only checks the sites, and finds one for each cell that has none.
     module["settings"] |= {"placer": "sa", "placer1/startTemp": "0.0"}
 

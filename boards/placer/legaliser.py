@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from ..jit import njit
 from ..tools import BuildError
 from .fabric import SLOTS, Fabric
 from .netlist import BLOCK, FF, LOOSE, LUT, NEITHER, ROW, Netlist

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import fft
 from scipy.ndimage import gaussian_filter
 
+from ..jit import njit
 from .congestion import Congestion
 from .fabric import SLOTS, Fabric
 from .legaliser import nearest_rows, nearest_sites

@@ -5,8 +5,8 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
-from numba import njit
 
+from ..jit import njit
 from .netlist import Netlist, Nets, Port
 
 # Nanoseconds at speed grade 6: from a cell's port to its core, or from there to a port.

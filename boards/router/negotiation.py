@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.typed.typedlist import List
 
+from ..jit import njit
 from .graph import Graph
 from .trees import WIRE, Market, Scratch, regrow
 

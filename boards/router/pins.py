@@ -26,7 +26,8 @@ def pin_wire(chip: Chip, cell: dict[str, Any], port: str) -> int | None:
         name = f"{port}{number}_SLICE"
     else:
         return None
-    return chip.wire(*tile_of(cell), name)
+    x, y = tile_of(cell)
+    return chip.wire(x, y, name)
 
 
 def allowed_shift(cell: dict[str, Any]) -> int:

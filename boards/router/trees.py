@@ -4,8 +4,8 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ..jit import njit
 from .graph import ANYONE, Graph
 
 WIRE, SWITCH, PARENT = range(3)

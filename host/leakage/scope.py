@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from ...boards.activity import Meter, Probed
-from ...boards.simulator import Simulation, Stream
+from ...boards.simulation import Simulation, Stream
 from ...engines import Engine, Status
 from ..jobs import Job, Part
 from ..testing import SMOOTH, Bench

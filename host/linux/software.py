@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from amaranth import Fragment
-
 from ...boards import kernel
 from ...boards.firmware import compile_for_linux
-from ...soc import LINUX, System, linux
+from ...soc import LINUX, System, described, linux
 
 DEVICE_TREE = 16 << 20
 """Its offset, which leaves the kernel's memory below it."""
@@ -45,9 +43,7 @@ class Software:
 def build(source: str | os.PathLike[str], programs: Iterable[Path] = ()) -> Software:
     """``source`` is a kernel's tree. Each of ``programs`` is a C file, which goes into /bin."""
     own = {f"bin/{path.stem}": {"main.c": path.read_text(errors="replace")} for path in programs}
-    built, system = kernel.build(Path(source), linux.config()), System(LINUX)
-    # Only its description is needed, but Amaranth would warn of that.
-    Fragment.get(system, None)  # pyright: ignore[reportUnknownMemberType]
+    built, system = kernel.build(Path(source), linux.config()), described(LINUX)
     files = built.modules(linux.driver_sources(system))
     for path, sources in (linux.programs(system) | own).items():
         files[path] = compile_for_linux(f"/{path}", sources)

@@ -1,11 +1,10 @@
 """Each board's top level, around an empty system: its pins, its PLL and its UART."""
 
 import re
-from functools import cache
 from pathlib import Path
 
 import pytest
-from amaranth import Fragment, Module, Signal
+from amaranth import Module, Signal
 from amaranth.lib import wiring
 
 from cryptotile.boards import bitstream, catalogue
@@ -13,7 +12,7 @@ from cryptotile.boards.catalogue import BOARDS
 from cryptotile.boards.pll import pll
 from cryptotile.boards.tools import BuildError
 from cryptotile.boards.top import Top
-from cryptotile.soc import BASIC, GUARDED, PROFILES, System
+from cryptotile.soc import BASIC, GUARDED, PROFILES, described
 
 # From the makers' constraint files and LiteX's: clock; UART in and out; flash select and lines 0
 # to 3; then the buttons, with the level of a pressed one.
@@ -25,19 +24,12 @@ PINS = {
 }
 
 
-@cache
-def real_system():
-    system = System(GUARDED)
-    Fragment.get(system, None)  # Or Amaranth warns that it is unused.
-    return system
-
-
 class EmptySystem(wiring.Component):
     has_root = True
 
     def __init__(self, profile):
-        self.profile, self.tile = profile, real_system().tile
-        super().__init__(real_system().signature)
+        self.profile, self.tile = profile, described(GUARDED).tile
+        super().__init__(described(GUARDED).signature)
 
     def elaborate(self, platform):
         return Module()

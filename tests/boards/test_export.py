@@ -1,5 +1,6 @@
 """Exported Verilog, in tools and under bus models that are not ours."""
 
+import gc
 import re
 import shutil
 import subprocess
@@ -76,10 +77,12 @@ def test_two_exports_coexist(tmp_path):
 
 
 @pytest.mark.parametrize("option", [("--prefix", "a; b"), ("--prefix", "9"), ("--modes", "rot13")])
+@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 def test_a_bad_option_writes_nothing(option, tmp_path):
     with pytest.raises(ValueError, match=option[1]):
         run("aes", "--out", tmp_path, *option)
     assert not list(tmp_path.iterdir())
+    gc.collect()  # Or the warning would come in a later test.
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,11 @@
 import random
 
 import probe
+from amaranth import Module, Signal
+from amaranth.lib.memory import Memory
 
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 from cryptotile.tile.clock_manager import Paced
 from cryptotile.tile.crossing import Crossed
 
@@ -27,3 +30,17 @@ def test_resting_changes_nothing():
         assert resting.state() == plain.state()
         results += plain["result__valid"]
     assert results > 100
+
+
+def test_a_part_that_rests_sees_a_memory_that_python_wrote():
+    m, address, word = Module(), Signal(2, name="address"), Signal(8, name="word")
+    m.submodules.table = table = Memory(shape=8, depth=4, init=[])
+    reader, writer = table.read_port(), table.write_port()
+    m.d.comb += [reader.addr.eq(address), writer.en.eq(address == 3), writer.data.eq(1)]
+    m.d.sync += word.eq(reader.data)
+    design = {"top.il": convert(m, ports=[address, word])}
+    simulation = Simulation(compile_design(design, resting="table"))
+    simulation.run(10)
+    simulation.write("table", b"\x2a")
+    simulation.run(10)
+    assert simulation["word"] == 0x2A

@@ -1,7 +1,8 @@
 import pytest
 from amaranth import Module, Signal
 
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 
 
 @pytest.mark.parametrize("trace", [False, True])

@@ -10,7 +10,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptotile.boards import bitstream, flash_chip
 from cryptotile.boards.catalogue import BOARDS
 from cryptotile.boards.firmware import compile_firmware
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulated import RESTING
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 from cryptotile.host import Device, NoiseFailure, images
 from cryptotile.soc import BASIC, LITE, boot, firmware, formats, protocol
 from cryptotile.soc.flash import WINDOW
@@ -89,8 +91,8 @@ class Pins:
 
     def read(self, timeout):
         received = b""
-        for _ in range(int(timeout * self.CYCLES_PER_SECOND)):
-            self._simulation.run()
+        for _ in range(0, int(timeout * self.CYCLES_PER_SECOND), glance := int(self._bit / 4)):
+            self._simulation.run(glance)
             if not self._simulation[TX] and (received := received + self._byte())[-1] == 0:
                 break
         return received
@@ -102,9 +104,8 @@ class Pins:
 def test_requests_through_the_pins():
     design = bitstream.elaborate(BOARDS["icesugar-pro"], LITE)
     sources = design.sources | {"primitives.v": PRIMITIVES}
-    simulation = Simulation(
-        compile_design(sources, ports="rename clk system_clk; rename clk25_0__io clk")
-    )
+    ports = "rename clk system_clk; rename clk25_0__io clk"
+    simulation = Simulation(compile_design(sources, ports=ports, resting=RESTING))
     simulation.write("system rom words", compile_firmware(firmware.sources(design.system)))
     data = bytes(range(256)) + bytes(20) + b"\xff" * 300
     with Device(Pins(simulation, "icesugar-pro"), "pins") as dev:
@@ -123,7 +124,7 @@ def evaluation_board():
     chip = {"chip.il": convert(flash_chip.FlashChip(), "chip"), "cells.v": flash_chip.VERILOG}
     sources = design.sources | chip | {"top.il": fpga, "board.v": PRIMITIVES + EVALUATION_BOARD}
     return (
-        compile_design(sources, ports=PADS),
+        compile_design(sources, ports=PADS, resting=rf"(fpga\.)?{RESTING}"),
         compile_firmware(boot.sources(design.system), small=True),
         compile_firmware(firmware.sources(design.system)),
     )

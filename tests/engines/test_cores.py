@@ -5,7 +5,8 @@ import random
 import pytest
 from amaranth.sim import Simulator
 
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 from cryptotile.engines import AesCipher, AesPipeline, Ghash, Keccak
 from cryptotile.models import aes, ghash, sha3
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from boot_rig import ALICE, board_of, device, image_of, lean_firmware, power_on, system, window_with
+from boot_rig import ALICE, board_of, device, image_of, lean_firmware, power_on, window_with
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from cryptotile.boards import simulated
@@ -26,7 +26,7 @@ from cryptotile.host import (
 from cryptotile.host.identity import Identity
 from cryptotile.host.link import unframe
 from cryptotile.models import wrapping
-from cryptotile.soc import LITE, firmware, formats
+from cryptotile.soc import FULL, LITE, described, firmware, formats
 from cryptotile.soc.flash import WINDOW
 from cryptotile.soc.formats import BootKey, BootRecord, ImageHeader, LifeCycle, Verdict
 from cryptotile.soc.profiles import CLOCK_HZ
@@ -68,7 +68,7 @@ def test_other_images_that_never_run():
     assert verdict_on(image_of(LOOP, identity=Identity.create("mallory"))) == "OTHER_OWNER"
     assert verdict_on(image_of(LOOP, identity=sibling)) == "OTHER_DEVICE"
     assert verdict_on(image_of(LOOP, profile="lite")) == "OTHER_PROFILE"
-    assert verdict_on(image_of(LOOP.ljust(system().firmware_limit + 1))) == "TOO_LARGE"
+    assert verdict_on(image_of(LOOP.ljust(described(FULL).firmware_limit + 1))) == "TOO_LARGE"
     # The right name is not enough without the device's key.
     assert verdict_on(image_of(LOOP, identity=replace(ALICE, secret=sibling.secret))) == "DAMAGED"
 
@@ -196,7 +196,7 @@ def test_without_noise_it_boots_and_opens_keys_but_does_not_attest():
 
 def test_hostile_firmware():
     program = {name: (PROGRAMS / name).read_text() for name in ("testing.h", "hostile.c")}
-    binary = compile_firmware(firmware.runtime_sources(system()) | program)
+    binary = compile_firmware(firmware.runtime_sources(described(FULL)) | program)
     board = power_on(window_with(image_of(binary, version=3)))
     bitstream = random.Random(0).randbytes(WINDOW)
     board.simulation.write(FLASH, bitstream)

@@ -2,12 +2,10 @@
 
 import re
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from amaranth import Fragment
 
 from cryptotile.boards import tools
 from cryptotile.boards.firmware import compile_firmware
@@ -16,7 +14,7 @@ from cryptotile.host import DeviceError, connect
 from cryptotile.host.link import frame
 from cryptotile.host.linux import boot, checks
 from cryptotile.host.linux.software import DEVICE_TREE
-from cryptotile.soc import LINUX, ExternalRam, System, SystemProfile, firmware, linux
+from cryptotile.soc import LINUX, ExternalRam, SystemProfile, described, firmware, linux
 from cryptotile.soc.protocol import CONSOLE, Request, Update
 from cryptotile.soc.system import Address, Irq
 from cryptotile.tile import TileProfile
@@ -34,15 +32,9 @@ LINKING = f"""SECTIONS {{
 }}"""
 
 
-@cache
-def system_of(profile):
-    Fragment.get(made := System(profile), None)  # Or Amaranth warns that it is unused.
-    return made
-
-
 @pytest.fixture(scope="module")
 def system():
-    return system_of(LINUX)
+    return described(LINUX)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +92,7 @@ def little_patience(monkeypatch):
 @contextmanager
 def small_kernel(device):
     sources = {
-        n: t for n, t in firmware.runtime_sources(system_of(BARE)).items() if n.endswith(".h")
+        n: t for n, t in firmware.runtime_sources(described(BARE)).items() if n.endswith(".h")
     }
     sources |= {"main.c": (Path(__file__).parent / "programs/kernel.c").read_text()}
     image = compile_firmware(sources | {"link.ld": LINKING})

@@ -12,7 +12,8 @@ from guard_rig import Answer, Request, drive
 
 from cryptotile.boards import sdram_chip
 from cryptotile.boards.sdram_chip import Breach, Rules
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 from cryptotile.soc import SdramController
 from cryptotile.soc.external.sdram import ALL_BANKS, MODE, SIZE, Command, DataSheet
 from cryptotile.soc.profiles import CLOCK_HZ

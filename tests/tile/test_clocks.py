@@ -15,7 +15,8 @@ from reference import model
 from rng_bench import DrbgBench
 from strategies import aes_jobs, drbg_jobs, hash_jobs, probe_jobs
 
-from cryptotile.boards.simulator import Simulation, compile_design, convert
+from cryptotile.boards.simulation import Simulation
+from cryptotile.boards.simulator import compile_design, convert
 from cryptotile.engines import (
     AesEngine,
     DrbgEngine,
