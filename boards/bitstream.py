@@ -19,6 +19,7 @@ from .top import Top
 
 BITSTREAM, FIRMWARE, REPORT = "cryptotile.bit", "firmware.bin", "report.json"
 _MAPPED_APART = ("VexRiscv", "top.*compressor*", "top.*kem")
+_AES = "top.*socket_aes.engine.engine"
 _CROWDED = 30_000
 """An FPGA with fewer LUTs cannot spare the area that mapping parts apart costs."""
 
@@ -42,6 +43,13 @@ def elaborate(board: Board, profile: SystemProfile, debug: bool = False) -> Desi
     if system.has_root:
         del placeholder[BOOT_ROM_SIZE // 4 :]
     return Design(sources, plan.files["top.lpf"], system, placeholder)
+
+
+def _apart(board: Board, engines: list[str]) -> tuple[str, ...]:
+    if board.part.capacity.luts < _CROWDED:
+        return ()
+    # Beside the curves there are no LUTs to spare, and AES gets short paths anyway.
+    return _MAPPED_APART if "ecc" in engines else (*_MAPPED_APART, _AES)
 
 
 def _pack(routed: Path, placeholder: list[int], rom: bytes) -> Path:
@@ -89,13 +97,12 @@ def build(
     board = find_board(board_name)
     out.mkdir(parents=True, exist_ok=True)
     design = elaborate(board, profile, debug)
-    boots = design.system.has_root
+    boots, engines = design.system.has_root, [engine.name for engine in design.system.tile.engines]
     program = own_firmware or compile_firmware(firmware.sources(design.system))
     if len(program) > design.system.firmware_limit:
         raise BuildError(f"{profile.name} takes {design.system.firmware_limit} bytes of firmware")
     rom = compile_firmware(boot.sources(design.system), small=True) if boots else program
-    apart = _MAPPED_APART if board.part.capacity.luts > _CROWDED else ()
-    netlist, least = ecp5.synthesise(profile.name, design.sources, apart)
+    netlist, least = ecp5.synthesise(profile.name, design.sources, _apart(board, engines))
     if lacking := least.beyond(board.part.capacity):
         raise BuildError(
             f"the profile {profile.name} is too large for {board_name}: "
@@ -110,7 +117,7 @@ def build(
     report = {
         "board": board_name.lower(),
         "profile": profile.name,
-        "engines": [engine.name for engine in design.system.tile.engines],
+        "engines": engines,
         "clock_mhz": clock_mhz,
         "fmax_mhz": routed.fmax_mhz,
         **asdict(routed.used),

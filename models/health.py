@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from math import ceil, comb
 
 WINDOW = 1024
@@ -28,7 +29,7 @@ class Claim:
         """4.4.1."""
         return 1 + ceil(self.alpha / self.entropy)
 
-    @property
+    @cached_property
     def proportion_cutoff(self) -> int:
         """4.4.2: the least count that so good a source reaches too rarely to matter."""
         p, tail = Fraction(2**-self.entropy).limit_denominator(2**32), Fraction(0)

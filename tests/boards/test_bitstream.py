@@ -55,3 +55,9 @@ def test_a_users_profile_that_is_too_large(tmp_path):
 def test_core_speed(name, mbps):
     [core] = (core for core in cores.CORES if core.name == name)
     assert cores.measure(core)["mbps"] >= mbps
+
+
+def test_the_drbgs_area():
+    """It also has constant outputs, whose ports nextpnr writes wrongly."""
+    [core] = (core for core in cores.CORES if core.name == "hash_drbg")
+    assert cores.measure(core)["luts"] < 3200

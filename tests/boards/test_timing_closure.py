@@ -2,7 +2,7 @@
 
 import threading
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import pytest
 
@@ -49,7 +49,7 @@ def test_the_first_that_meets_the_clock_is_taken(monkeypatch, cores, rates, chos
 def test_a_miss_names_the_path_and_leaves_nothing(monkeypatch, tmp_path):
     router(monkeypatch, 3, [45, 0, 49.9, *[46] * 5], threading.Barrier(3))  # Retries run at once.
     monkeypatch.setattr(bitstream, "elaborate", Mock())
-    bitstream.elaborate().system = Mock(has_root=False, firmware_limit=1)
+    bitstream.elaborate().system = MagicMock(has_root=False, firmware_limit=1)
     monkeypatch.setattr(ecp5, "synthesise", Mock(return_value=(Path(), NOTHING)))
     with pytest.raises(BuildError, match=r"8 placements reaches 49.9 MHz of 50, .* from a2 to b2"):
         bitstream.build("ulx3s-25f", LITE, tmp_path, own_firmware=b"x")

@@ -91,16 +91,13 @@ def test_hash_needs_no_more_memory_for_a_larger_file(run, tmp_path):
     assert peaks[1] < peaks[0] + 2**17
 
 
-def test_bench_shows_the_gain_over_plain_c(run):
-    names = [
-        "aes128-ecb-160",
-        "aes128-gcm-51",
-        "aes128-ccm-24",
-        "aes128-xts-32",
-        "hmac-sha256-1024",
-        "p256-sign",
-        "mlkem512-decaps",
-    ]
+SHORT = ["aes128-ecb-160", "aes128-gcm-51", "aes128-ccm-24", "aes128-xts-32", "hmac-sha256-1024"]
+
+
+@pytest.mark.parametrize(
+    "names", [[*SHORT, "mlkem512-decaps"], pytest.param(["p256-sign"], marks=pytest.mark.slow)]
+)
+def test_bench_shows_the_gain_over_plain_c(run, names):
     records = json.loads(run("bench", "--json", *names).stdout)
     assert [record["name"] for record in records] == names
     assert all(record["software_cycles"] > 20 * record["cycles"] > 0 for record in records)

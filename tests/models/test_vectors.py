@@ -1,5 +1,7 @@
 """The models against published vectors."""
 
+import random
+
 import pytest
 from reference import answer, hash_checkpoints
 from vector_files import FILES
@@ -26,14 +28,16 @@ def check_chain(path, checkpoints):
     )
 
 
+@pytest.mark.parametrize("most", [500, pytest.param(None, id="all", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("path", [file for file in FILES if file not in CHAINS])
-def test_every_byte_aligned_case(path):
+def test_byte_aligned_cases(path, most):
     cases = vectors.read(path)
     skipped = [case for case in cases if isinstance(case.test, vectors.NotApplicable)]
     assert {case.test.reason for case in skipped} <= {"not whole bytes"}
     known = [case for case in cases if not isinstance(case.test, vectors.NotApplicable)]
     assert known
-    assert [case.place for case in known if not passes(case.test)] == []
+    chosen = random.Random(0).sample(known, min(most or len(known), len(known)))
+    assert [case.place for case in chosen if not passes(case.test)] == []
 
 
 @pytest.mark.parametrize("path", CHAINS)

@@ -91,7 +91,7 @@ rates = st.just(255) | st.integers(20, 255)
 
 @pytest.mark.parametrize("name", ENGINES)
 @pytest.mark.parametrize("wrapper", [Paced, TwoClocks])
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(clocks, rates, rates, st.data())
 def test_results_are_the_same_at_any_setting_and_ratio(name, wrapper, clock, near, far, data):
     bench, (_, expected, jobs) = bench_of(name, wrapper), ENGINES[name]

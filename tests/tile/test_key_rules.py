@@ -34,8 +34,10 @@ def words_of(*secrets):
 
 def holders(rig, *secrets):
     """Name each register and memory that has a word of one of ``secrets``."""
-    words = words_of(*secrets)
-    return [name for name, held in rig.simulation.state().items() if any(w in held for w in words)]
+    state = rig.simulation.state()
+    everything = b"".join(state.values())
+    found = [word for word in words_of(*secrets) if word in everything]
+    return [name for name, held in state.items() if any(word in held for word in found)]
 
 
 def test_keys_of_any_length_reach_the_engine_whole(rig):

@@ -146,6 +146,7 @@ def test_all_rules_hold(tmp_path):
     assert "successful proof by k-induction" in log, log[-3000:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 def test_each_proof_fails_without_its_rule(rule, tmp_path, monkeypatch):
     monkeypatch.setattr(access, rule, lambda *_: Const(1))
