@@ -16,6 +16,8 @@ from .timing import Paths, Timing
 
 _STARTS, _EASY = 6, 20
 """Which part lies next to which is settled by chance, early and for good. So several are tried."""
+_PACE_5G = 1.35
+"""The 5G parts are so much faster than our delays. Long paths can pull less, which saves wire."""
 
 
 def place(module: dict[str, Any], haste: float = 1, seed: int = 0) -> None:
@@ -25,7 +27,8 @@ def place(module: dict[str, Any], haste: float = 1, seed: int = 0) -> None:
     Each ``seed`` has random starts of its own.
     """
     netlist, fabric = Netlist(module), Fabric(part_of(module))
-    period = 1e9 / float(module["settings"]["target_freq"]) / haste
+    pace = _PACE_5G if "5G" in part_of(module) else 1
+    period = 1e9 / float(module["settings"]["target_freq"]) / haste * pace
     first, *others = range(seed * _STARTS, (seed + 1) * _STARTS)
     paths = Paths(netlist)
     best = spread(netlist, fabric, Timing(netlist, paths, period), first)
