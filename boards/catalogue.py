@@ -14,7 +14,7 @@ class Board:
     platform: Any
     """Its class in amaranth-boards, which has its clock, its ``uart`` and any ``sdram``."""
     profiles: tuple[str, ...]
-    """The ready-made profiles that meet timing on it, the default first."""
+    """The ready-made profiles that fit it, the default first."""
     programmer: str
     """The options by which openFPGALoader finds it."""
     recovery_button: str | None = None
@@ -35,8 +35,14 @@ def _ulx3s(platform: Any, *profiles: str) -> Board:
     return Board(platform, profiles, "--board ulx3s", recovery_button="button_fire")
 
 
-_WITHOUT_SDRAM = ("full", "combined", "classic", "curves", "keccak", "basic", "lite")
-_ECPIX5 = Board(ecpix5.ECPIX585Platform, _WITHOUT_SDRAM, "--board ecpix5", recovery_button="rst")
+_SMALLER = ("classic", "curves", "keccak", "basic", "lite")
+"""The profiles below `combined` that need no SDRAM."""
+_ECPIX5 = Board(
+    ecpix5.ECPIX585Platform,
+    ("full", "combined", *_SMALLER),
+    "--board ecpix5",
+    recovery_button="rst",
+)
 
 BOARDS = {
     "ulx3s-25f": _ulx3s(ulx3s.ULX3S_25F_Platform, "lite"),
@@ -49,7 +55,7 @@ BOARDS = {
     "ecpix5-85f-r03": replace(_ECPIX5, programmer="--cable ft4232"),
     "ecp5-5g-evn": Board(
         ecp5_5g_evn.ECP55GEVNPlatform,
-        _WITHOUT_SDRAM,
+        ("combined", "full", *_SMALLER),  # No placement of `full` is known to route here.
         "--board ecp5_evn",
         recovery_button="button",
         reset_button="rst",
